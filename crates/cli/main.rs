@@ -1,0 +1,3 @@
+//! The `driftwell` command.
+
+fn main() {}
