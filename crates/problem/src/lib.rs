@@ -1,1 +1,28 @@
-//! The problem crate.
+//! The problem file and its formulas: TOML and `--set` arguments in, a checked [`Problem`] out.
+//!
+//! The file and the arguments are merged into one tree whose every value remembers where it was written,
+//! and one typed accessor reads that tree. So each error names a line or an argument, which serde's
+//! derived readers cannot do across tagged enums or overrides. Whatever needs the mesh or the data,
+//! such as the names of physical groups, is left to the caller.
+
+mod description;
+mod document;
+mod error;
+mod field;
+mod formula;
+mod keys;
+mod load;
+mod overrides;
+mod sections;
+mod spelling;
+#[cfg(test)]
+mod tests;
+mod unused;
+mod write;
+
+pub use description::{
+    BasisKind, ByGroup, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, LinkKind,
+    Method, Model, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale, Scheme,
+};
+pub use error::ProblemError;
+pub use formula::{Formula, FormulaError};

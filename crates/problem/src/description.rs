@@ -1,0 +1,330 @@
+//! A problem as plain data, with its defaults.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::Formula;
+
+/// Everything that a problem file says.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    /// Where the equation holds, and how it is discretised.
+    pub domain: Domain,
+    /// The equation.
+    pub model: Model,
+    /// What is believed of the coefficient before the data.
+    pub prior: Prior,
+    /// The observations, which some commands do without.
+    pub data: Option<Data>,
+    /// How the posterior is explored.
+    pub sampler: Sampler,
+    /// Which checks are made on the result.
+    pub checks: Checks,
+    /// What is kept besides the draws.
+    pub output: Output,
+    /// Averages of the coefficient to report.
+    pub functionals: Vec<Functional>,
+}
+
+/// The `[domain]` section.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Domain {
+    /// A shape or a mesh file.
+    pub geometry: Geometry,
+    /// Cells along the longest side of a shape.
+    pub cells: Option<usize>,
+    /// Levels of uniform refinement. For a shape, each doubles `cells`.
+    pub refine: Option<usize>,
+    /// The degree of the elements, 1 or 2.
+    pub order: usize,
+    /// The cells that a shape is cut into.
+    pub element: ElementKind,
+}
+
+/// The region of space.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Geometry {
+    /// An interval, rectangle or cuboid with a corner at the origin.
+    Box {
+        /// The lengths of its 1 to 3 sides.
+        size: Vec<f64>,
+    },
+    /// A disk centred on the origin.
+    Disk {
+        /// Its radius.
+        radius: f64,
+    },
+    /// A ball centred on the origin.
+    Ball {
+        /// Its radius.
+        radius: f64,
+    },
+    /// A polygon in the plane.
+    Polygon {
+        /// The corners of its outline, in order.
+        vertices: Vec<[f64; 2]>,
+        /// The corners of each hole, in order.
+        holes: Vec<Vec<[f64; 2]>>,
+    },
+    /// A mesh file.
+    Mesh(PathBuf),
+}
+
+/// The cells that a shape is cut into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ElementKind {
+    /// Segments, triangles or tetrahedra.
+    #[default]
+    Simplex,
+    /// Quadrilaterals, or hexahedra in 3D.
+    Quadrilateral,
+}
+
+/// The `[model]` section.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Model {
+    /// Δu/2 − f u = 0, with f unknown.
+    Schrodinger {
+        /// The value of u on the boundary.
+        boundary: ByGroup,
+    },
+}
+
+/// One formula, or one for each physical group.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ByGroup {
+    /// The same formula everywhere.
+    Everywhere(Formula),
+    /// Names of groups with their formulas, in the order written.
+    Groups(Vec<(String, Formula)>),
+}
+
+/// The `[prior]` section: coefficient = background · link(F), with F a Gaussian field.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prior {
+    /// The functions that F is expanded in.
+    pub basis: BasisKind,
+    /// How many eigenfunctions are used. `None` leaves it to the data.
+    pub modes: Option<usize>,
+    /// The map from F to a positive factor.
+    pub link: LinkKind,
+    /// The coefficient where F is zero. `None` means that it is inferred.
+    pub background: Option<Formula>,
+    /// The standard deviation of the first mode.
+    pub scale: Scale,
+    /// The power of the eigenvalue by which the modes' variances fall.
+    pub smoothness: f64,
+}
+
+impl Default for Prior {
+    fn default() -> Self {
+        Self {
+            basis: BasisKind::default(),
+            modes: None,
+            link: LinkKind::default(),
+            background: None,
+            scale: Scale::default(),
+            smoothness: 2.0,
+        }
+    }
+}
+
+/// The functions that the field is expanded in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum BasisKind {
+    /// Eigenfunctions of −Δ that vanish on the boundary.
+    #[default]
+    Dirichlet,
+    /// Eigenfunctions of −Δ with no flux through the boundary.
+    Neumann,
+    /// One constant for each physical group.
+    Regions,
+    /// One constant for each block of a grid with these counts along the axes.
+    Blocks(Vec<usize>),
+}
+
+/// The map from the field to a positive factor.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LinkKind {
+    /// e^F.
+    #[default]
+    Exp,
+    /// ln(1 + e^F)/ln 2.
+    Softplus,
+}
+
+/// The size of the prior.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Scale {
+    /// The standard deviation of the first mode.
+    Fixed(f64),
+    /// Shrinking with the number of observations, as in the theory.
+    Theory,
+    /// Inferred.
+    #[default]
+    Unknown,
+}
+
+/// The `[data]` section.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Data {
+    /// The table of observations.
+    pub file: PathBuf,
+    /// `None` means the table's `sd` column if it has one, and else unknown.
+    pub noise: Option<Noise>,
+    /// The median of the prior on an unknown noise.
+    pub noise_guess: Option<f64>,
+    /// The column of each role: `x`, `y`, `z`, `value` or `sd`. A list, whose roles depend on the
+    /// dimension, is held under the keys `"1"`, `"2"` and so on.
+    pub columns: BTreeMap<String, Column>,
+}
+
+/// The standard deviation of an observation's error.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Noise {
+    /// Known, and the same for all.
+    Fixed(f64),
+    /// Inferred.
+    Unknown,
+}
+
+/// A column of a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Column {
+    /// By its header.
+    Name(String),
+    /// By its position, from 1.
+    Position(usize),
+}
+
+/// The `[sampler]` section.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sampler {
+    /// The Markov chain.
+    pub method: Method,
+    /// The effective sample size to reach. After reading, exactly one of this and `draws` is set.
+    pub ess: Option<f64>,
+    /// A fixed number of draws to keep from each chain.
+    pub draws: Option<usize>,
+    /// The number of chains.
+    pub chains: usize,
+    /// The seed of all random numbers.
+    pub seed: u64,
+    /// The step size. `None` leaves it to the warm-up.
+    pub step: Option<f64>,
+    /// How the unadjusted Langevin chain is discretised.
+    pub scheme: Scheme,
+    /// Steps for each draw that is kept.
+    pub thin: Option<usize>,
+    /// The most gradients to spend.
+    pub max_gradients: Option<u64>,
+    /// How the mode is sought.
+    pub descent: Descent,
+    /// The log-concave stand-in for the posterior.
+    pub proxy: Proxy,
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            ess: Some(1000.0),
+            draws: None,
+            chains: 16,
+            seed: 0,
+            step: None,
+            scheme: Scheme::default(),
+            thin: None,
+            max_gradients: None,
+            descent: Descent::default(),
+            proxy: Proxy::default(),
+        }
+    }
+}
+
+/// The Markov chain.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Method {
+    /// A Langevin warm-up on the proxy, then Hamiltonian steps on the posterior.
+    #[default]
+    Auto,
+    /// The unadjusted Langevin algorithm on the proxy.
+    Ula,
+    /// Hamiltonian Monte Carlo.
+    Hmc,
+    /// Random-walk Metropolis.
+    Rwm,
+}
+
+/// How the unadjusted Langevin chain is discretised.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Scheme {
+    /// The noise is the mean of this step's and the next one's.
+    #[default]
+    LeimkuhlerMatthews,
+    /// Euler–Maruyama, as in the theory.
+    Euler,
+}
+
+/// How the mode is sought.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Descent {
+    /// Along the gradient preconditioned by the Gauss–Newton Hessian.
+    #[default]
+    Preconditioned,
+    /// Along the gradient itself, as in the theory.
+    Plain,
+}
+
+/// The `[sampler.proxy]` section.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Proxy {
+    /// The radius of the proxy's ball. `None` leaves it to the data.
+    pub radius: Option<Radius>,
+}
+
+/// The radius of the proxy's ball.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Radius {
+    /// This value.
+    Fixed(f64),
+    /// The theory's asymptotic value.
+    Theory,
+}
+
+/// The `[checks]` section.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Checks {
+    /// Whether the answer is compared with that on a finer mesh.
+    pub mesh: bool,
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self { mesh: true }
+    }
+}
+
+/// The `[output]` section.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// A table of points at which every draw of the coefficient is kept.
+    pub probes: Option<PathBuf>,
+}
+
+/// A `[[functional]]` section: the mean of the coefficient over a region.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Functional {
+    /// A unique name of letters, digits and underscores.
+    pub name: String,
+    /// `None` means the whole domain.
+    pub region: Option<Region>,
+    /// A region whose mean is subtracted, to make a contrast.
+    pub minus: Option<Region>,
+    /// A value for which the probability of exceeding it is also reported.
+    pub threshold: Option<f64>,
+}
+
+/// The name of a physical group, or else a formula that is non-zero inside. Only the mesh can tell which.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Region(pub String);

@@ -1,0 +1,93 @@
+//! The words of the problem file: its sections, their keys, and the choices that keys take.
+
+use crate::error::excerpt;
+use crate::spelling::nearest;
+use crate::{Descent, ElementKind, LinkKind, Method, Scheme};
+
+/// Each section with its keys. The file itself is the section without a name.
+pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
+    ("", &["domain", "model", "prior", "data", "sampler", "checks", "output", "functional"]),
+    (
+        "domain",
+        &["shape", "size", "radius", "vertices", "holes", "mesh", "cells", "refine", "order", "element"],
+    ),
+    ("model", &["kind", "boundary"]),
+    ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness"]),
+    ("data", &["file", "noise", "noise_guess", "columns"]),
+    ("data.columns", &["x", "y", "z", "value", "sd"]),
+    (
+        "sampler",
+        &[
+            "method",
+            "ess",
+            "draws",
+            "chains",
+            "seed",
+            "step",
+            "scheme",
+            "thin",
+            "max_gradients",
+            "descent",
+            "proxy",
+        ],
+    ),
+    ("sampler.proxy", &["radius"]),
+    ("checks", &["mesh"]),
+    ("output", &["probes"]),
+    ("functional", &["name", "region", "minus", "threshold"]),
+];
+
+/// The keys of `[domain]` that describe a shape, each with the shapes that take it.
+pub(crate) const SHAPE_KEYS: &[(&str, &[&str])] =
+    &[("size", &["box"]), ("radius", &["disk", "ball"]), ("vertices", &["polygon"]), ("holes", &["polygon"])];
+
+pub(crate) const ELEMENTS: &[(&str, ElementKind)] =
+    &[("simplex", ElementKind::Simplex), ("quadrilateral", ElementKind::Quadrilateral)];
+pub(crate) const LINKS: &[(&str, LinkKind)] = &[("exp", LinkKind::Exp), ("softplus", LinkKind::Softplus)];
+pub(crate) const METHODS: &[(&str, Method)] =
+    &[("auto", Method::Auto), ("ula", Method::Ula), ("hmc", Method::Hmc), ("rwm", Method::Rwm)];
+pub(crate) const SCHEMES: &[(&str, Scheme)] =
+    &[("leimkuhler-matthews", Scheme::LeimkuhlerMatthews), ("euler", Scheme::Euler)];
+pub(crate) const DESCENTS: &[(&str, Descent)] =
+    &[("preconditioned", Descent::Preconditioned), ("plain", Descent::Plain)];
+
+/// The word for a choice.
+pub(crate) fn word_for<T: PartialEq>(choices: &[(&'static str, T)], choice: T) -> &'static str {
+    choices.iter().find(|(_, other)| *other == choice).expect("every choice has a word").0
+}
+
+/// One spelling for the ways of writing a choice.
+pub(crate) fn plain_spelling(word: &str) -> String {
+    let word = word.trim().to_lowercase().replace(['_', ' ', '–'], "-");
+    word.replace('ö', "o").replace("o\u{308}", "o").replace("oe", "o")
+}
+
+/// The keys that a section takes.
+pub(crate) fn keys_of(section: &str) -> &'static [&'static str] {
+    SECTIONS.iter().find(|(name, _)| *name == section).expect("every section is listed").1
+}
+
+/// What to say of a key that `section` does not take.
+pub(crate) fn explain_unknown(section: &str, key: &str) -> String {
+    let keys = keys_of(section);
+    let homes = SECTIONS.iter().filter(|(_, keys)| keys.contains(&key));
+    let homes: Vec<String> = homes
+        .map(|(home, _)| match *home {
+            "" => format!("a section of its own, [{key}]"),
+            "functional" => "[[functional]]".to_owned(),
+            _ => format!("[{home}]"),
+        })
+        .collect();
+    if !homes.is_empty() {
+        return format!("this key belongs in {}", homes.join(" or "));
+    }
+    let noun = if section.is_empty() { "section" } else { "key" };
+    if let Some(meant) = nearest(key, keys.iter().copied()) {
+        return format!("unknown {noun}; did you mean `{meant}`?");
+    }
+    let elsewhere = nearest(key, SECTIONS.iter().flat_map(|(_, keys)| keys.iter().copied()));
+    let guess = elsewhere.map_or(String::new(), |meant| {
+        format!(". If `{}` means `{meant}`, {}", excerpt(key), explain_unknown(section, meant))
+    });
+    format!("unknown {noun}; the {noun}s here are {}{guess}", keys.join(", "))
+}

@@ -1,0 +1,54 @@
+//! From a file or its text to a problem.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::document::{Origin, Source};
+use crate::field::Field;
+use crate::{Problem, ProblemError, overrides, sections};
+
+const MOST_BYTES: usize = 10_000_000;
+
+impl Problem {
+    /// Reads a problem file and applies `overrides`, each `section.key=VALUE`.
+    ///
+    /// The file's paths come out joined to its folder; those of overrides are left as they are.
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self, ProblemError> {
+        let name = path.display().to_string();
+        let text = read_text(path).map_err(|error| ProblemError {
+            place: name.clone(),
+            message: format!("cannot read the problem file: {error}"),
+        })?;
+        read(&Source { name: &name, text: &text, folder: path.parent().unwrap_or(Path::new("")), overrides })
+    }
+
+    /// As [`Problem::load`], for the text of a file in `folder`.
+    pub fn parse(text: &str, folder: &Path, overrides: &[String]) -> Result<Self, ProblemError> {
+        read(&Source { name: "the problem", text, folder, overrides })
+    }
+}
+
+/// Stops just past the limit, so that an endless file is refused too.
+fn read_text(path: &Path) -> io::Result<String> {
+    let mut text = String::new();
+    let decoder = DecodeReaderBytesBuilder::new()
+        .encoding(Some(encoding_rs::UTF_8))
+        .bom_override(true)
+        .build(File::open(path)?);
+    let mut limited = decoder.take(MOST_BYTES as u64 + 1);
+    limited.read_to_string(&mut text)?;
+    Ok(text)
+}
+
+fn read(source: &Source) -> Result<Problem, ProblemError> {
+    if source.text.len() > MOST_BYTES {
+        let message = "a problem file is at most 10 MB; meshes and observations go in files of their own";
+        return Err(source.error(Origin::File, message.to_owned()));
+    }
+    let mut root = source.parse()?;
+    overrides::apply(source, &mut root)?;
+    sections::problem(&Field::root(source, &root))
+}

@@ -1,0 +1,47 @@
+//! Settings that are valid but change nothing.
+
+use crate::keys::{METHODS, word_for};
+use crate::{BasisKind, ElementKind, Geometry, Method, Noise, Prior, Problem, Scheme};
+
+impl Problem {
+    /// One sentence for each setting that differs from its default and has no effect on this problem.
+    pub fn unused_settings(&self) -> Vec<String> {
+        let Self { domain, prior, data, sampler, .. } = self;
+        let mut sentences = Vec::new();
+        let mut note = |unused: bool, key: &str, reason: &str| {
+            if unused {
+                sentences.push(format!("{key} has no effect, because {reason}."));
+            }
+        };
+
+        let element = domain.element != ElementKind::default();
+        let is_file = matches!(domain.geometry, Geometry::Mesh(_));
+        let is_interval = matches!(&domain.geometry, Geometry::Box { size } if size.len() == 1);
+        note(element && is_file, "domain.element", "a mesh file brings its own cells");
+        note(element && is_interval, "domain.element", "an interval has only one kind of cell");
+
+        if matches!(prior.basis, BasisKind::Regions | BasisKind::Blocks(_)) {
+            let reason = "this basis has one independent value for each piece of the domain";
+            note(prior.modes.is_some(), "prior.modes", reason);
+            note(prior.smoothness != Prior::default().smoothness, "prior.smoothness", reason);
+        }
+
+        if let Some(data) = data {
+            let is_fixed = matches!(data.noise, Some(Noise::Fixed(_)));
+            note(is_fixed && data.noise_guess.is_some(), "data.noise_guess", "data.noise fixes the noise");
+        }
+
+        let method = word_for(METHODS, sampler.method);
+        note(
+            sampler.scheme != Scheme::default() && sampler.method != Method::Ula,
+            "sampler.scheme",
+            &format!("it belongs to the method \"ula\" and the method is \"{method}\""),
+        );
+        note(
+            sampler.proxy.radius.is_some() && matches!(sampler.method, Method::Hmc | Method::Rwm),
+            "sampler.proxy.radius",
+            &format!("the method \"{method}\" uses no proxy"),
+        );
+        sentences
+    }
+}

@@ -1,0 +1,192 @@
+//! From a problem back to TOML.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use toml_writer::{ToTomlKey, ToTomlValue};
+
+use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, word_for};
+use crate::{
+    BasisKind, ByGroup, Column, Data, Domain, Formula, Geometry, Model, Noise, Prior, Problem, Radius,
+    Sampler, Scale,
+};
+
+impl Problem {
+    /// The problem as a file, with its defaults written out.
+    ///
+    /// Paths are written as they are held, so [`Problem::parse`] with an empty folder gives an equal problem.
+    pub fn to_toml(&self) -> String {
+        let mut file = Writer::default();
+        file.domain(&self.domain);
+        file.model(&self.model);
+        file.prior(&self.prior);
+        if let Some(data) = &self.data {
+            file.data(data);
+        }
+        file.sampler(&self.sampler);
+        file.section("[checks]");
+        file.key("mesh", self.checks.mesh);
+        if let Some(probes) = &self.output.probes {
+            file.section("[output]");
+            file.key("probes", path(probes));
+        }
+        for functional in &self.functionals {
+            file.section("[[functional]]");
+            file.key("name", quoted(&functional.name));
+            file.optional("region", functional.region.as_ref().map(|region| quoted(&region.0)));
+            file.optional("minus", functional.minus.as_ref().map(|region| quoted(&region.0)));
+            file.optional("threshold", functional.threshold.map(real));
+        }
+        file.text
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    text: String,
+}
+
+impl Writer {
+    fn section(&mut self, header: &str) {
+        let gap = if self.text.is_empty() { "" } else { "\n" };
+        self.text += &format!("{gap}{header}\n");
+    }
+
+    fn key(&mut self, key: &str, value: impl Display) {
+        self.text += &format!("{key} = {value}\n");
+    }
+
+    fn optional(&mut self, key: &str, value: Option<impl Display>) {
+        if let Some(value) = value {
+            self.key(key, value);
+        }
+    }
+
+    fn domain(&mut self, domain: &Domain) {
+        self.section("[domain]");
+        match &domain.geometry {
+            Geometry::Box { size } => {
+                self.key("shape", quoted("box"));
+                self.key("size", format!("{size:?}"));
+            }
+            Geometry::Disk { radius } => {
+                self.key("shape", quoted("disk"));
+                self.key("radius", real(*radius));
+            }
+            Geometry::Ball { radius } => {
+                self.key("shape", quoted("ball"));
+                self.key("radius", real(*radius));
+            }
+            Geometry::Polygon { vertices, holes } => {
+                self.key("shape", quoted("polygon"));
+                self.key("vertices", format!("{vertices:?}"));
+                self.key("holes", format!("{holes:?}"));
+            }
+            Geometry::Mesh(file) => self.key("mesh", path(file)),
+        }
+        self.optional("cells", domain.cells);
+        self.optional("refine", domain.refine);
+        self.key("order", domain.order);
+        self.key("element", quoted(word_for(ELEMENTS, domain.element)));
+    }
+
+    fn model(&mut self, Model::Schrodinger { boundary }: &Model) {
+        self.section("[model]");
+        self.key("kind", quoted("schrodinger"));
+        match boundary {
+            ByGroup::Everywhere(value) => self.key("boundary", formula(value)),
+            ByGroup::Groups(groups) => {
+                self.section("[model.boundary]");
+                for (group, value) in groups {
+                    self.key(&group.to_toml_key(), formula(value));
+                }
+            }
+        }
+    }
+
+    fn prior(&mut self, prior: &Prior) {
+        self.section("[prior]");
+        let (basis, blocks) = match &prior.basis {
+            BasisKind::Dirichlet => ("dirichlet", None),
+            BasisKind::Neumann => ("neumann", None),
+            BasisKind::Regions => ("regions", None),
+            BasisKind::Blocks(counts) => ("blocks", Some(format!("{counts:?}"))),
+        };
+        self.key("basis", quoted(basis));
+        self.optional("blocks", blocks);
+        self.optional("modes", prior.modes);
+        self.key("link", quoted(word_for(LINKS, prior.link)));
+        self.key("background", prior.background.as_ref().map_or(quoted("unknown"), formula));
+        let scale = match prior.scale {
+            Scale::Fixed(scale) => real(scale),
+            Scale::Theory => quoted("theory"),
+            Scale::Unknown => quoted("unknown"),
+        };
+        self.key("scale", scale);
+        self.key("smoothness", real(prior.smoothness));
+    }
+
+    fn data(&mut self, data: &Data) {
+        self.section("[data]");
+        self.key("file", path(&data.file));
+        let noise = data.noise.map(|noise| match noise {
+            Noise::Fixed(noise) => real(noise),
+            Noise::Unknown => quoted("unknown"),
+        });
+        self.optional("noise", noise);
+        self.optional("noise_guess", data.noise_guess.map(real));
+        let column = |column: &Column| match column {
+            Column::Name(name) => quoted(name),
+            Column::Position(position) => position.to_string(),
+        };
+        if data.columns.contains_key("1") {
+            let listed: Vec<String> = data.columns.values().map(column).collect();
+            self.key("columns", format!("[{}]", listed.join(", ")));
+        } else {
+            for (role, value) in &data.columns {
+                self.key(&format!("columns.{role}"), column(value));
+            }
+        }
+    }
+
+    fn sampler(&mut self, sampler: &Sampler) {
+        self.section("[sampler]");
+        self.key("method", quoted(word_for(METHODS, sampler.method)));
+        self.optional("ess", sampler.ess.filter(|_| sampler.draws.is_none()).map(real));
+        self.optional("draws", sampler.draws);
+        self.key("chains", sampler.chains);
+        self.key("seed", whole(sampler.seed));
+        self.optional("step", sampler.step.map(real));
+        self.key("scheme", quoted(word_for(SCHEMES, sampler.scheme)));
+        self.optional("thin", sampler.thin);
+        self.optional("max_gradients", sampler.max_gradients.map(whole));
+        self.key("descent", quoted(word_for(DESCENTS, sampler.descent)));
+        let radius = sampler.proxy.radius.map(|radius| match radius {
+            Radius::Fixed(radius) => real(radius),
+            Radius::Theory => quoted("theory"),
+        });
+        self.optional("proxy.radius", radius);
+    }
+}
+
+fn quoted(text: &str) -> String {
+    text.to_toml_value()
+}
+
+fn path(path: &Path) -> String {
+    quoted(&path.to_string_lossy())
+}
+
+/// The shortest digits that read back exactly, with an exponent where that is shorter.
+fn real(value: f64) -> String {
+    format!("{value:?}")
+}
+
+/// Other TOML readers may refuse an integer beyond 63 bits, so that one is quoted.
+fn whole(value: u64) -> String {
+    if i64::try_from(value).is_ok() { value.to_string() } else { quoted(&value.to_string()) }
+}
+
+fn formula(formula: &Formula) -> String {
+    formula.as_literal().map_or_else(|| quoted(&formula.to_string()), real)
+}
