@@ -1,0 +1,125 @@
+//! Finds the cell that holds a point.
+
+mod inverse;
+
+use std::array::from_fn;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use rstar::RTree;
+use rstar::primitives::{GeomWithData, Rectangle};
+
+use crate::mesh::Mesh;
+use crate::point::{Point, add_scaled, bounds, difference, distance, rounding};
+use inverse::Flat;
+
+/// A point of a mesh.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Location {
+    /// The cell that holds it.
+    pub cell: u32,
+    /// Its coordinates in the reference cell.
+    pub reference: Point,
+}
+
+type Tree<const N: usize> = RTree<GeomWithData<Rectangle<[f64; N]>, u32>>;
+
+/// A tree splits along all of its axes in turn, so an unused one would make its boxes overlap.
+/// A line is laid along the diagonal of the plane for the same reason.
+#[derive(Debug)]
+enum Boxes {
+    Plane(Tree<2>),
+    Solid(Tree<3>),
+}
+
+/// An index of a mesh's cells by position.
+#[derive(Debug)]
+pub struct Locator {
+    mesh: Arc<Mesh>,
+    boxes: Boxes,
+    flats: Vec<Flat>,
+}
+
+impl Locator {
+    /// Indexes a mesh.
+    pub fn new(mesh: Arc<Mesh>) -> Self {
+        let boxes = if mesh.dimension() == 3 { Boxes::Solid(tree(&mesh)) } else { Boxes::Plane(tree(&mesh)) };
+        Self { flats: Flat::all(mesh.kind()), mesh, boxes }
+    }
+
+    /// The closest point of the mesh, and the distance to it: 0 for a point inside or on the boundary,
+    /// and infinite for a point that is not finite.
+    pub fn nearest(&self, point: &Point) -> (Location, f64) {
+        let dimension = self.mesh.dimension();
+        let flat: Point = from_fn(|axis| if axis < dimension { point[axis] } else { 0.0 });
+        if !point.iter().all(|x| x.is_finite()) {
+            return (Location { cell: 0, reference: [0.0; 3] }, f64::INFINITY);
+        }
+        let (location, gap) = match &self.boxes {
+            Boxes::Plane(tree) => self.search(tree, &flat),
+            Boxes::Solid(tree) => self.search(tree, &flat),
+        };
+        (location, if flat == *point { gap } else { gap.hypot(distance(&flat, point)) })
+    }
+
+    /// How far outside a point may lie and still be moved to this location: a quarter of the cell's
+    /// diameter, and at most 2% of the diagonal of the mesh's bounding box.
+    pub fn tolerance(&self, location: &Location) -> f64 {
+        let corner = |index| self.mesh.cells.point(location.cell as usize, index);
+        let pairs = (0..self.mesh.kind().corner_count()).flat_map(|a| (0..a).map(move |b| (a, b)));
+        let diameter = pairs.map(|(a, b)| distance(corner(a), corner(b))).fold(0.0, f64::max);
+        let [low, high] = self.mesh.bounds();
+        (0.25 * diameter).min(0.02 * distance(&low, &high))
+    }
+
+    fn search<const N: usize>(&self, tree: &Tree<N>, point: &Point) -> (Location, f64) {
+        let key = tree_key(&self.mesh, point);
+        let inside = tree.locate_all_at_point_int(key, |entry| {
+            match inverse::inside(&self.mesh, entry.data as usize, point) {
+                Some(reference) => ControlFlow::Break(Location { cell: entry.data, reference }),
+                None => ControlFlow::Continue(()),
+            }
+        });
+        if let ControlFlow::Break(location) = inside {
+            return (location, 0.0);
+        }
+        let stretch = if self.mesh.dimension() == 1 { 2.0 } else { 1.0 };
+        let mut best = (Location { cell: 0, reference: [0.0; 3] }, f64::INFINITY);
+        for (entry, square) in tree.nearest_neighbor_iter_with_distance_2(key) {
+            if square >= stretch * best.1 * best.1 {
+                break;
+            }
+            let (reference, gap) = inverse::closest(&self.mesh, &self.flats, entry.data as usize, point);
+            if gap < best.1 {
+                best = (Location { cell: entry.data, reference }, gap);
+            }
+        }
+        let noise = 1e-9 * self.tolerance(&best.0) + rounding(point);
+        (best.0, if best.1 <= noise { 0.0 } else { best.1 })
+    }
+}
+
+fn tree_key<const N: usize>(mesh: &Mesh, point: &Point) -> [f64; N] {
+    from_fn(|axis| point[axis.min(mesh.dimension() - 1)])
+}
+
+fn tree<const N: usize>(mesh: &Mesh) -> Tree<N> {
+    let entry = |cell: usize| {
+        let [low, high] = cell_bounds(mesh, cell).map(|corner| tree_key(mesh, &corner));
+        GeomWithData::new(Rectangle::from_corners(low, high), cell as u32)
+    };
+    RTree::bulk_load((0..mesh.cell_count()).map(entry).collect())
+}
+
+/// A curved cell is its straight one plus Σ bulgeᵢ φᵢ, and Σ |φᵢ| over those nodes is below 2 for every element.
+fn cell_bounds(mesh: &Mesh, cell: usize) -> [Point; 2] {
+    let (cells, corner_count) = (&mesh.cells, mesh.kind().corner_count());
+    let [low, high] = bounds((0..corner_count).map(|corner| *cells.point(cell, corner)));
+    if mesh.affine[cell] {
+        return [low, high];
+    }
+    let bulges = (corner_count..cells.element.node_count())
+        .map(|node| difference(cells.point(cell, node), &cells.mean(cell, mesh.kind().node_parts()[node])));
+    let [_, bulge] = bounds(bulges.map(|bulge| bulge.map(f64::abs)).chain([[0.0; 3]]));
+    [add_scaled(&low, -2.0, &bulge), add_scaled(&high, 2.0, &bulge)]
+}
