@@ -107,7 +107,11 @@ impl Source<'_> {
 fn likely_cause(line: &str) -> Option<&'static str> {
     let setting = line.split('#').next().unwrap_or_default();
     let value = setting.split_once('=').map_or("", |(_, value)| value.trim());
-    if setting.contains(['“', '”', '„', '‘', '’']) {
+    if line.contains('\r') {
+        Some("its lines end in a carriage return alone; save the file with LF or CRLF line ends")
+    } else if setting.starts_with("```") {
+        Some("it is a Markdown code fence; remove it, and the one that closes it")
+    } else if setting.contains(['“', '”', '„', '‘', '’']) {
         Some("it has curly quotes, as word processors write; use straight ones (\")")
     } else if setting.contains(['\u{a0}', '\u{202f}', '\u{200b}', '\u{feff}']) {
         Some("it has a non-breaking or invisible space, as text from a web page may; type the line again")

@@ -33,14 +33,14 @@ impl Problem {
 
 /// Stops just past the limit, so that an endless file is refused too.
 fn read_text(path: &Path) -> io::Result<String> {
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     let decoder = DecodeReaderBytesBuilder::new()
         .encoding(Some(encoding_rs::UTF_8))
         .bom_override(true)
         .build(File::open(path)?);
-    let mut limited = decoder.take(MOST_BYTES as u64 + 1);
-    limited.read_to_string(&mut text)?;
-    Ok(text)
+    decoder.take(MOST_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    // The limit may fall inside a letter.
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn read(source: &Source) -> Result<Problem, ProblemError> {
