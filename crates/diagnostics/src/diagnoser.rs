@@ -1,5 +1,7 @@
 //! From one quantity's draws to its estimate.
 
+use std::sync::Mutex;
+
 use crate::Estimate;
 use crate::autocovariance::{Transforms, mean, sum_pairs};
 use crate::halves::Halves;
@@ -15,6 +17,15 @@ pub struct Diagnoser {
     draws: usize,
     scores: NormalScores,
     transforms: Transforms,
+    /// Idle workspaces. Faulting in fresh memory for each quantity would cost as much as the sort.
+    spare: Mutex<Vec<Workspace>>,
+}
+
+#[derive(Default)]
+struct Workspace {
+    sorted: Sorted,
+    folded: Sorted,
+    series: Vec<f64>,
 }
 
 impl Diagnoser {
@@ -26,6 +37,7 @@ impl Diagnoser {
             draws,
             scores: NormalScores::new(2 * chains * half),
             transforms: Transforms::new(half),
+            spare: Mutex::default(),
         }
     }
 
@@ -42,34 +54,45 @@ impl Diagnoser {
         if values.is_empty() || !values.iter().all(|value| value.is_finite()) {
             return Estimate::UNDEFINED;
         }
-        let mut sorted = Sorted::new(values);
+        let spare = || self.spare.lock().expect("nothing panics while holding the lock");
+        let mut workspace = spare().pop().unwrap_or_default();
+        let estimate = self.diagnose_finite(values, &mut workspace);
+        spare().push(workspace);
+        estimate
+    }
+
+    fn diagnose_finite(&self, values: &[f64], workspace: &mut Workspace) -> Estimate {
+        let Workspace { sorted, folded, series } = workspace;
+        sorted.sort(values);
         let [q05, q50, q95] = [0.05, 0.5, 0.95].map(|level| quantile_of_sorted(&sorted.values, level));
 
         // Squares are taken on a scale of one, so that no choice of units overflows or underflows.
         let range = (sorted.values[values.len() - 1] - sorted.values[0]).clamp(f64::MIN_POSITIVE, f64::MAX);
         let inverse_range = 1.0 / range;
         let standardise = |value: f64| (value - q50) * inverse_range;
-        let mut series: Vec<f64> = values.iter().map(|&value| standardise(value)).collect();
-        let (centre, spread) = mean_and_sd(&series);
+        series.clear();
+        series.extend(values.iter().map(|&value| standardise(value)));
+        let (centre, spread) = mean_and_sd(series);
         let (mean, sd) = (q50 + range * centre, range * spread);
         let summary = Estimate { mean, sd, q05, q50, q95, ..Estimate::UNDEFINED };
         if self.draws < LEAST_DRAWS || self.any_chain_is_constant(values) {
             return summary;
         }
 
-        let mcse = sd / self.ess_of(values, &mut series, standardise).sqrt();
+        let mcse = sd / self.ess_of(values, series, standardise).sqrt();
         let [lower, upper] =
-            [q05, q95].map(|quantile| self.ess_of(values, &mut series, |value| f64::from(value <= quantile)));
+            [q05, q95].map(|quantile| self.ess_of(values, series, |value| f64::from(value <= quantile)));
         let ess_tail = if lower.is_nan() || upper.is_nan() { f64::NAN } else { lower.min(upper) };
 
         if self.draws % 2 == 1 {
             sorted.drop_middles(self.draws);
         }
-        self.scores.scatter(&sorted, &mut series);
-        let bulk = Halves::new(&mut series, self.draws / 2);
+        self.scores.scatter(sorted, series);
+        let bulk = Halves::new(series, self.draws / 2);
         let (bulk_rhat, ess_bulk) = (bulk.rhat(), bulk.ess(&self.transforms));
-        self.scores.scatter(&sorted.folded(q50), &mut series);
-        let rhat = bulk_rhat.max(Halves::new(&mut series, self.draws / 2).rhat());
+        sorted.fold(q50, folded);
+        self.scores.scatter(folded, series);
+        let rhat = bulk_rhat.max(Halves::new(series, self.draws / 2).rhat());
         Estimate { mcse, rhat, ess_bulk, ess_tail, ..summary }
     }
 

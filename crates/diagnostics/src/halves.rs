@@ -3,7 +3,7 @@
 use crate::autocovariance::{Transforms, at_lag, mean};
 
 /// Lags summed directly. By then the sums have cost about what the transforms cost.
-const DIRECT_LAGS: usize = 32;
+const DIRECT_LAGS: usize = 24;
 
 /// Half chains, each centred on its own mean.
 pub(crate) struct Halves<'a> {

@@ -3,6 +3,7 @@
 use statrs::function::erf::erfc_inv;
 
 /// Finite draws in ascending order, with the position that each came from.
+#[derive(Default)]
 pub(crate) struct Sorted {
     pub values: Vec<f64>,
     positions: Vec<u64>,
@@ -11,16 +12,20 @@ pub(crate) struct Sorted {
 impl Sorted {
     /// Sorts single words, each the leading bits of a value above its position, which is faster than
     /// sorting pairs. The rare values that agree in all those bits are put in order afterwards.
-    pub fn new(values: &[f64]) -> Self {
+    pub fn sort(&mut self, values: &[f64]) {
         let mask = values.len().next_power_of_two() as u64 - 1;
-        let mut keys: Vec<u64> =
-            values.iter().zip(0..).map(|(&value, position)| ordered_bits(value) & !mask | position).collect();
+        let keys = &mut self.positions;
+        keys.clear();
+        keys.extend(
+            values.iter().enumerate().map(|(position, &value)| ordered_bits(value) & !mask | position as u64),
+        );
         keys.sort_unstable();
         for run in keys.chunk_by_mut(|a, b| a ^ b <= mask).filter(|run| run.len() > 1) {
             run.sort_unstable_by_key(|key| ordered_bits(values[(key & mask) as usize]));
         }
         keys.iter_mut().for_each(|key| *key &= mask);
-        Self { values: keys.iter().map(|&position| values[position as usize]).collect(), positions: keys }
+        self.values.clear();
+        self.values.extend(keys.iter().map(|&position| values[position as usize]));
     }
 
     /// Drops the middle draw of each chain of odd length, which belongs to neither half.
@@ -40,11 +45,12 @@ impl Sorted {
         self.positions.truncate(kept);
     }
 
-    /// The distances from `centre` in ascending order. They fall and then rise along the sorted values,
-    /// so merging from the two ends takes the place of a second sort.
-    pub fn folded(&self, centre: f64) -> Self {
+    /// Writes the distances from `centre` in ascending order. They fall and then rise along the sorted
+    /// values, so merging from the two ends takes the place of a second sort.
+    pub fn fold(&self, centre: f64, folded: &mut Self) {
         let count = self.values.len();
-        let mut folded = Self { values: vec![0.0; count], positions: vec![0; count] };
+        folded.values.resize(count, 0.0);
+        folded.positions.resize(count, 0);
         let (mut low, mut high) = (0, count - 1);
         for (value, position) in folded.values.iter_mut().zip(&mut folded.positions).rev() {
             let take_low = centre - self.values[low] >= self.values[high] - centre;
@@ -54,7 +60,6 @@ impl Sorted {
             low += usize::from(take_low);
             high = high.wrapping_sub(usize::from(!take_low));
         }
-        folded
     }
 }
 
