@@ -1,70 +1,167 @@
-//! Legacy `.vtk` files, parsed by `vtkio`.
-
-use std::panic::catch_unwind;
-
-use vtkio::model::{self, Attribute, DataSet, IOBuffer, UnstructuredGridPiece, VertexNumbers};
+//! Legacy `.vtk` files, text or binary, in versions 1 to 5.1.
+//!
+//! `vtkio` rejects the type names that meshio writes, and gives no place for an error, so they are read here.
 
 use super::MeshFile;
-use super::grid::{Grid, Piece, group_array_rank};
-use crate::error::{Fault, Place, quoted};
+use super::grid::{Grid, NumberType, Piece, group_array_rank, integers};
+use super::scanner::{Binary, Scanner};
+use crate::error::{Fault, quoted};
+
+struct Parser<'a> {
+    scanner: Scanner<'a>,
+    piece: Piece,
+    /// The number of points or cells that the arrays being read describe.
+    length: usize,
+    in_cell_data: bool,
+}
 
 pub(super) fn parse(bytes: &[u8]) -> Result<MeshFile, Fault> {
-    let unreadable = || {
-        Fault::whole(
-            "this legacy VTK file is cut short, damaged or not an UNSTRUCTURED_GRID; export it again, or as .vtu",
-        )
-    };
-    let parsed = catch_unwind(|| vtkio::parser::parse_be(bytes).ok());
-    let (rest, vtk) = parsed.ok().flatten().ok_or_else(unreadable)?;
-    let DataSet::UnstructuredGrid { pieces, .. } = vtk.data else {
-        return Err(Fault::whole(
-            "the VTK data set is not an UNSTRUCTURED_GRID; convert it, as ParaView's Append Datasets filter does",
-        ));
-    };
-    // The parser stops quietly at an array that it cannot read, which would lose the groups.
-    let rest = rest.trim_ascii_start();
-    if !rest.is_empty() {
-        let message =
-            format!("cannot read the data from {}; export the mesh again, or as .vtu", quoted(rest));
-        return Err(Fault::new(Place::Byte((bytes.len() - rest.len()) as u64), message));
-    }
+    let mut scanner = Scanner::new(bytes);
+    while !scanner.rest_of_line().starts_with(b"#") {}
+    let _title = scanner.rest_of_line();
+    let mut parser = Parser { scanner, piece: Piece::default(), length: 0, in_cell_data: false };
+    while parser.section()? {}
     let mut grid = Grid::default();
-    for piece in pieces {
-        let model::Piece::Inline(piece) = piece else { return Err(unreadable()) };
-        grid.push(&convert(*piece).ok_or_else(unreadable)?)?;
-    }
+    grid.push(&parser.piece)?;
     Ok(grid.mesh)
 }
 
-fn convert(piece: UnstructuredGridPiece) -> Option<Piece> {
-    let (mut connectivity, mut ends) = (Vec::new(), Vec::new());
-    match piece.cells.cell_verts {
-        VertexNumbers::Legacy { vertices, .. } => {
-            let mut rest = vertices.as_slice();
-            while let Some((&count, after)) = rest.split_first() {
-                let (nodes, after) = after.split_at_checked(count as usize)?;
-                connectivity.extend(nodes.iter().copied().map(i64::from));
-                ends.push(connectivity.len() as i64);
-                rest = after;
+impl Parser<'_> {
+    /// Reads what one keyword introduces. False at the end of the file.
+    fn section(&mut self) -> Result<bool, Fault> {
+        let keyword = self.scanner.word().to_ascii_uppercase();
+        match keyword.as_slice() {
+            b"" => return Ok(false),
+            b"ASCII" => {}
+            b"BINARY" => self.scanner.binary = Some(Binary { big_endian: true, wide: false }),
+            b"DATASET" => {
+                let kind = self.scanner.word();
+                if !kind.eq_ignore_ascii_case(b"UNSTRUCTURED_GRID") {
+                    let message =
+                        format!("the VTK data set is {}; save it as an UNSTRUCTURED_GRID", quoted(kind));
+                    return Err(self.scanner.fault(message));
+                }
+            }
+            b"POINTS" => {
+                let count = self.count()?;
+                self.piece.coordinates = self.typed_numbers(count.saturating_mul(3))?;
+            }
+            b"CELLS" => self.cells()?,
+            b"CELL_TYPES" => {
+                let count = self.count()?;
+                self.piece.types = integers(self.numbers(b"int", count)?);
+            }
+            b"CELL_DATA" | b"POINT_DATA" => {
+                (self.length, self.in_cell_data) = (self.count()?, keyword == b"CELL_DATA")
+            }
+            b"SCALARS" => self.scalars()?,
+            b"FIELD" => self.field()?,
+            b"METADATA" => self.skip_metadata(),
+            b"GLOBAL_IDS" | b"PEDIGREE_IDS" => self.skip_array(Some(1))?,
+            b"VECTORS" | b"NORMALS" => self.skip_array(Some(3))?,
+            b"TENSORS6" => self.skip_array(Some(6))?,
+            b"TENSORS" => self.skip_array(Some(9))?,
+            b"TEXTURE_COORDINATES" => self.skip_array(None)?,
+            b"COLOR_SCALARS" | b"LOOKUP_TABLE" => {
+                let (_name, count) = (self.scanner.word(), self.count()?);
+                let factor = if keyword == b"LOOKUP_TABLE" { 4 } else { self.length };
+                self.numbers(b"unsigned_char", count.saturating_mul(factor))?;
+            }
+            _ => return Err(self.scanner.unexpected("a VTK keyword", &keyword)),
+        }
+        Ok(true)
+    }
+
+    fn cells(&mut self) -> Result<(), Fault> {
+        let (count, size) = (self.count()?, self.count()?);
+        if self.scanner.accept("OFFSETS") {
+            self.piece.ends = integers(self.typed_numbers(count)?.into_iter().skip(1));
+            if !self.scanner.accept("CONNECTIVITY") {
+                return Err(self
+                    .scanner
+                    .fault("CONNECTIVITY does not follow the offsets; export the mesh again"));
+            }
+            self.piece.connectivity = integers(self.typed_numbers(size)?);
+            return Ok(());
+        }
+        // Before version 5, each cell is its number of nodes and then the nodes.
+        let mut numbers = integers(self.numbers(b"int", size)?).into_iter();
+        while let Some(node_count) = numbers.next() {
+            self.piece.connectivity.extend(numbers.by_ref().take(node_count as usize));
+            self.piece.ends.push(self.piece.connectivity.len() as i64);
+        }
+        Ok(())
+    }
+
+    fn scalars(&mut self) -> Result<(), Fault> {
+        let (name, kind) = (self.scanner.word(), self.scanner.word());
+        let mut components = 1;
+        if !self.scanner.accept("LOOKUP_TABLE") {
+            components = self.count()?;
+            if !self.scanner.accept("LOOKUP_TABLE") {
+                return Err(self
+                    .scanner
+                    .fault("the scalars lack their table; add the line LOOKUP_TABLE default"));
             }
         }
-        VertexNumbers::XML { connectivity: nodes, offsets } => {
-            connectivity.extend(nodes.into_iter().map(u64::cast_signed));
-            ends.extend(offsets.into_iter().skip_while(|&offset| offset == 0).map(u64::cast_signed));
+        let _table = self.scanner.word();
+        let numbers = self.numbers(kind, self.length.saturating_mul(components))?;
+        self.offer_labels(name, numbers);
+        Ok(())
+    }
+
+    fn field(&mut self) -> Result<(), Fault> {
+        let _name = self.scanner.word();
+        for _ in 0..self.count()? {
+            if self.scanner.accept("METADATA") {
+                self.skip_metadata();
+            }
+            let (name, components, tuples) = (self.scanner.word(), self.count()?, self.count()?);
+            let numbers = self.typed_numbers(components.saturating_mul(tuples))?;
+            self.offer_labels(name, numbers);
+        }
+        Ok(())
+    }
+
+    fn offer_labels(&mut self, name: &[u8], numbers: Vec<f64>) {
+        if let Some(rank) = group_array_rank(&String::from_utf8_lossy(name).replace("%20", " "))
+            && self.in_cell_data
+            && self.piece.labels.as_ref().is_none_or(|&(best, _)| rank < best)
+        {
+            self.piece.labels = Some((rank, numbers));
         }
     }
-    let arrays = piece.data.cell.iter().flat_map(|attribute| -> Vec<(&String, &IOBuffer)> {
-        match attribute {
-            Attribute::DataArray(array) => vec![(&array.name, &array.data)],
-            Attribute::Field { data_array, .. } => {
-                data_array.iter().map(|array| (&array.name, &array.data)).collect()
-            }
+
+    /// Passes over an array whose number of components is fixed, or else follows its name.
+    fn skip_array(&mut self, components: Option<usize>) -> Result<(), Fault> {
+        let _name = self.scanner.word();
+        let components = components.map_or_else(|| self.count(), Ok)?;
+        self.typed_numbers(self.length.saturating_mul(components)).map(drop)
+    }
+
+    /// Metadata end at an empty line.
+    fn skip_metadata(&mut self) {
+        self.scanner.rest_of_line();
+        while !self.scanner.rest_of_line().is_empty() {}
+    }
+
+    fn count(&mut self) -> Result<usize, Fault> {
+        self.scanner.text("a count")
+    }
+
+    fn typed_numbers(&mut self, count: usize) -> Result<Vec<f64>, Fault> {
+        let kind = self.scanner.word();
+        self.numbers(kind, count)
+    }
+
+    fn numbers(&mut self, kind: &[u8], count: usize) -> Result<Vec<f64>, Fault> {
+        let kind = NumberType::named(&String::from_utf8_lossy(kind)).ok_or_else(|| {
+            self.scanner.fault(format!("arrays of {} are not supported; save the mesh as .vtu", quoted(kind)))
+        })?;
+        if self.scanner.binary.is_none() {
+            return (0..count).map(|_| self.scanner.text("a number")).collect();
         }
-    });
-    let labels = arrays
-        .filter(|(name, _)| group_array_rank(name).is_some())
-        .min_by_key(|(name, _)| group_array_rank(name))
-        .and_then(|(name, data)| Some((name.clone(), data.cast_into()?)));
-    let types = piece.cells.types.into_iter().map(|kind| kind as i64).collect();
-    Some(Piece { coordinates: piece.points.cast_into()?, connectivity, ends, types, labels })
+        self.scanner.rest_of_line();
+        Ok(kind.decode(self.scanner.take(count.saturating_mul(kind.width))?, true))
+    }
 }

@@ -1,4 +1,4 @@
-//! The numbers of a Gmsh file, read alike from its text and its binary form.
+//! The words and numbers of a Gmsh or legacy VTK file, read alike from its text and its binary form.
 
 use std::str::FromStr;
 
@@ -32,7 +32,7 @@ impl<'a> Scanner<'a> {
         Fault::new(place, message)
     }
 
-    fn unexpected(&self, expected: &str, found: &[u8]) -> Fault {
+    pub fn unexpected(&self, expected: &str, found: &[u8]) -> Fault {
         if found.is_empty() {
             return self.fault(format!("the file ends where {expected} should be; copy or export it again"));
         }
@@ -64,6 +64,16 @@ impl<'a> Scanner<'a> {
             }
             self.rest_of_line();
         }
+    }
+
+    /// Passes over the next word if it is this keyword.
+    pub fn accept(&mut self, keyword: &str) -> bool {
+        let position = self.position;
+        let found = self.word().eq_ignore_ascii_case(keyword.as_bytes());
+        if !found {
+            self.position = position;
+        }
+        found
     }
 
     /// The name of the next section, passing over any text between sections.
@@ -103,13 +113,18 @@ impl<'a> Scanner<'a> {
         number.ok_or_else(|| self.unexpected(expected, word))
     }
 
+    pub fn take(&mut self, count: usize) -> Result<&'a [u8], Fault> {
+        self.item = self.position;
+        let bytes =
+            self.bytes[self.position..].get(..count).ok_or_else(|| self.unexpected("more numbers", b""))?;
+        self.position += count;
+        Ok(bytes)
+    }
+
     /// The next bytes, least significant first.
     fn raw<const N: usize>(&mut self, binary: Binary) -> Result<[u8; N], Fault> {
-        self.item = self.position;
-        let Some(&(mut bytes)) = self.bytes[self.position..].first_chunk::<N>() else {
-            return Err(self.unexpected("a number", b""));
-        };
-        self.position += N;
+        let mut bytes = [0; N];
+        bytes.copy_from_slice(self.take(N)?);
         if binary.big_endian {
             bytes.reverse();
         }

@@ -11,7 +11,8 @@ use base64::engine::general_purpose::STANDARD;
 use memchr::memmem;
 use roxmltree::{Document, Node};
 
-use super::grid::{Grid, Piece, group_array_rank};
+use super::element::MOST_NODES;
+use super::grid::{Grid, NumberType, Piece, group_array_rank, integers, unsigned};
 use super::{LIMIT, MeshFile, too_many};
 use crate::error::{Fault, quoted};
 
@@ -92,25 +93,21 @@ impl Arrays<'_> {
         };
         let (point_count, cell_count) = (count("NumberOfPoints", "nodes")?, count("NumberOfCells", "cells")?);
         let cells = child(piece, "Cells")?;
-        let integers = |name, length| -> Result<Vec<i64>, Fault> {
-            Ok(self.read(child(cells, name)?, length)?.into_iter().map(|number| number as i64).collect())
-        };
-        let ends = integers("offsets", cell_count)?;
+        let indices = |name, length| self.read(child(cells, name)?, length).map(integers);
+        let ends = indices("offsets", cell_count)?;
         let cell_data = child(piece, "CellData").into_iter().flat_map(|data| data.children());
-        let named = cell_data.filter_map(|array| Some((array.attribute("Name")?, array)));
-        let best = named
-            .filter(|(name, _)| group_array_rank(name).is_some())
-            .min_by_key(|(name, _)| group_array_rank(name));
+        let ranked = cell_data.filter_map(|array| Some((group_array_rank(array.attribute("Name")?)?, array)));
+        let best = ranked.min_by_key(|&(rank, _)| rank);
         Ok(Piece {
             coordinates: self.read(child(child(piece, "Points")?, "DataArray")?, 3 * point_count)?,
-            connectivity: integers("connectivity", ends.last().map_or(0, |&end| end as usize))?,
-            types: integers("types", cell_count)?,
-            labels: best.map(|(name, array)| Ok((name.into(), self.read(array, cell_count)?))).transpose()?,
+            connectivity: indices("connectivity", ends.last().map_or(0, |&end| end as usize))?,
+            types: indices("types", cell_count)?,
+            labels: best.map(|(rank, array)| Ok((rank, self.read(array, cell_count)?))).transpose()?,
             ends,
         })
     }
 
-    /// Exactly `length` numbers. Every valid index is exact as a real, so one type serves for all arrays.
+    /// Exactly `length` numbers.
     fn read(&self, array: Node, length: usize) -> Result<Vec<f64>, Fault> {
         let numbers = if length == 0 { Some(Vec::new()) } else { self.numbers(array, length) };
         numbers.filter(|numbers| numbers.len() == length).ok_or_else(|| {
@@ -137,41 +134,26 @@ impl Arrays<'_> {
                 Source { rest: self.appended.get(offset..)?, raw: self.appended_raw, decoded: Vec::new() }
             }
         };
-        let (width, convert): (usize, fn(u64) -> f64) = match array.attribute("type")? {
-            "Float64" => (8, f64::from_bits),
-            "Float32" => (4, |bits| f32::from_bits(bits as u32).into()),
-            "Int64" | "UInt64" => (8, |bits| bits as i64 as f64),
-            "Int32" | "UInt32" => (4, |bits| (bits as i32).into()),
-            "Int16" => (2, |bits| (bits as i16).into()),
-            "UInt16" => (2, |bits| bits as f64),
-            "Int8" => (1, |bits| (bits as i8).into()),
-            "UInt8" => (1, |bits| bits as f64),
-            _ => return None,
-        };
-        let bytes = self.bytes(source, length.min(LIMIT * super::element::MOST_NODES) * width)?;
-        Some(bytes.chunks_exact(width).map(|number| convert(self.unsigned(number))).collect())
+        let kind = NumberType::named(array.attribute("type")?)?;
+        let bytes = self.bytes(source, length.min(LIMIT * MOST_NODES) * kind.width)?;
+        Some(kind.decode(&bytes, self.big_endian))
     }
 
     /// Plain data follow their length. Compressed data follow the number of blocks, two sizes before
     /// compression, and the size of each block after it.
     fn bytes(&self, mut source: Source, expected: usize) -> Option<Vec<u8>> {
-        let first = self.unsigned(&source.take(self.header_width)?) as usize;
+        let first = unsigned(&source.take(self.header_width)?, self.big_endian) as usize;
         if !self.compressed {
             return source.take(first);
         }
         let sizes = source.take(first.checked_add(2)?.checked_mul(self.header_width)?)?;
         let mut bytes = Vec::new();
         for size in sizes.chunks_exact(self.header_width).skip(2) {
-            let block = source.take(self.unsigned(size) as usize)?;
+            let block = source.take(unsigned(size, self.big_endian) as usize)?;
             let room = expected.checked_sub(bytes.len())? as u64 + 1;
             flate2::read::ZlibDecoder::new(block.as_slice()).take(room).read_to_end(&mut bytes).ok()?;
         }
         Some(bytes)
-    }
-
-    fn unsigned(&self, bytes: &[u8]) -> u64 {
-        let shift_in = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
-        if self.big_endian { bytes.iter().fold(0, shift_in) } else { bytes.iter().rev().fold(0, shift_in) }
     }
 }
 

@@ -63,7 +63,12 @@ impl Split {
             if comment(&head[first]).is_some() || declared_separator(&head[first]).is_some() {
                 continue;
             }
-            let texts = match head[first..].iter().take(TALLEST).position(|line| fields.feed(line)) {
+            // A stray quote in a title must not swallow the header and the numbers below it.
+            let is_text =
+                |line: &&Vec<u8>| !line.split(|&byte| byte == separator).next().is_some_and(is_number);
+            let mut lines =
+                [&head[first]].into_iter().chain(head[next..].iter().take_while(is_text)).take(TALLEST);
+            let texts = match lines.position(|line| fields.feed(line)) {
                 Some(further) => {
                     next += further;
                     trimmed(fields.texts())
@@ -257,8 +262,9 @@ fn is_unit_row(row: &Row, assignment: &Assignment, wanted: &Wanted) -> bool {
         VALUE => field(role) == "1" || !is_number(field(role)),
         _ => !field(role).contains(|letter: char| letter.is_ascii_digit()),
     };
-    wanted.required().all(is_unit)
-        && wanted.required().any(|role| content(field(role).as_bytes()) == Content::Text)
+    // A dash says that a quantity has no unit.
+    let is_stated = |role| field(role) == "-" || content(field(role).as_bytes()) == Content::Text;
+    wanted.required().all(is_unit) && wanted.required().any(is_stated)
 }
 
 fn check_units(units: &[Option<&str>; 5], dimension: usize) -> Result<(), String> {

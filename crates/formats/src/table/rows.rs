@@ -18,6 +18,8 @@ struct Rows<'a> {
     labels: [String; 5],
     /// The first value of each coordinate beyond the dimension.
     constants: [Option<f64>; 3],
+    /// The line and the role of the first missing value.
+    first_gap: Option<(u32, usize)>,
     table: Table,
 }
 
@@ -30,7 +32,7 @@ pub(super) fn read(mut lines: Lines, mut layout: Layout, wanted: &Wanted) -> Res
     let sds = layout.assignment[SD].map(|_| Vec::new());
     let table = Table { sds, notes: std::mem::take(&mut layout.notes), ..Table::default() };
     let (mut fields, numbers) = (Fields::new(layout.separator), Numbers::new(layout.separator));
-    let mut rows = Rows { layout, wanted, numbers, labels, constants: [None; 3], table };
+    let mut rows = Rows { layout, wanted, numbers, labels, constants: [None; 3], first_gap: None, table };
     let (mut text, mut comments) = (Vec::new(), 0);
     while lines.next(&mut text)? {
         let line = lines.number;
@@ -57,8 +59,9 @@ pub(super) fn read(mut lines: Lines, mut layout: Layout, wanted: &Wanted) -> Res
 
 impl Rows<'_> {
     fn resembles_row(&self, text: &[u8]) -> bool {
-        let numbers = text.split(|&byte| byte == self.layout.separator).filter(|field| is_number(field));
-        numbers.count() >= self.wanted.required().count()
+        let fields = || text.split(|&byte| byte == self.layout.separator);
+        fields().count() >= self.layout.width
+            && fields().filter(|field| is_number(field)).count() >= self.wanted.required().count()
     }
 
     fn push(&mut self, fields: &Fields, line: u32) -> Result<(), Fault> {
@@ -80,11 +83,12 @@ impl Rows<'_> {
                 let message = format!("{} has no number; fill it in or remove the row", self.labels[role]);
                 return Err(Fault::on_line(line, message));
             }
+            self.first_gap.get_or_insert((line, role));
             self.table.skipped += 1;
             return Ok(());
         }
-        for role in dimension..VALUE {
-            if let Some(number) = row[role] {
+        for (role, number) in row.into_iter().enumerate().take(VALUE).skip(dimension) {
+            if let Some(number) = number {
                 self.check_constant(role, number, line)?;
             }
         }
@@ -167,12 +171,14 @@ impl Rows<'_> {
     fn finish(mut self) -> Result<Table, Fault> {
         self.numbers.finish()?;
         if self.table.points.is_empty() {
-            return Err(Fault::whole(match self.table.skipped {
-                0 => "the table has a header but no rows; add the data below it".into(),
-                skipped => {
-                    format!("all {skipped} rows have a missing value; fill in or remove the empty column")
-                }
-            }));
+            let Some((line, role)) = self.first_gap else {
+                return Err(Fault::whole("the table has a header but no rows; add the data below it"));
+            };
+            let message = format!(
+                "all {} rows have a missing value, this one in {}; fill in or remove that column",
+                self.table.skipped, self.labels[role]
+            );
+            return Err(Fault::on_line(line, message));
         }
         for (label, constant) in self.labels.iter().zip(self.constants) {
             self.table
