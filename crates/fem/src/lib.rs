@@ -7,6 +7,7 @@
 
 mod builder;
 mod cell;
+mod eigen;
 mod element;
 mod error;
 mod locator;
@@ -16,8 +17,12 @@ mod rule;
 mod shape;
 mod space;
 
+#[cfg(test)]
+mod tests;
+
 pub use builder::{Census, Embedding, MeshBuilder};
 pub use cell::CellKind;
+pub use eigen::{Boundary, EigenError, Eigenpairs, eigenpairs};
 pub use element::{Element, MAX_NODES};
 pub use error::MeshError;
 pub use locator::{Location, Locator};

@@ -87,14 +87,19 @@ pub(super) fn closest(mesh: &Mesh, flats: &[Flat], cell: usize, point: &Point) -
             .filter(|candidate| kind.contains(candidate, SLACK))
             .map(|candidate| (candidate, distance(&jacobian.apply(&candidate), &linear_target)))
             .fold((at, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
-        // Far from a curved boundary a whole step overshoots.
+        // Far from a curved boundary a whole step overshoots, so halve it for as long as that helps.
         let step = difference(&goal, &at);
         let trials = (0..8).map(|halvings| kind.clamp(&add_scaled(&at, 0.5f64.powi(halvings), &step)));
-        match trials.map(|trial| (trial, gap_at(&trial))).find(|trial| trial.1 < gap) {
-            Some(better) => (at, gap) = better,
-            None => break,
+        let before = gap;
+        for trial in trials {
+            let trial_gap = gap_at(&trial);
+            if trial_gap < gap {
+                (at, gap) = (trial, trial_gap);
+            } else if gap < before {
+                break;
+            }
         }
-        if norm(&step) < 1e-9 {
+        if gap >= before || norm(&step) < 1e-9 {
             break;
         }
     }
