@@ -89,7 +89,7 @@ pub(super) fn closest(mesh: &Mesh, flats: &[Flat], cell: usize, point: &Point) -
             .fold((at, f64::INFINITY), |best, next| if next.1 < best.1 { next } else { best });
         // Far from a curved boundary a whole step overshoots, so halve it for as long as that helps.
         let step = difference(&goal, &at);
-        let trials = (0..8).map(|halvings| kind.clamp(&add_scaled(&at, 0.5f64.powi(halvings), &step)));
+        let trials = (0..8).map(move |halvings| kind.clamp(&add_scaled(&at, 0.5f64.powi(halvings), &step)));
         let before = gap;
         for trial in trials {
             let trial_gap = gap_at(&trial);
