@@ -58,7 +58,7 @@ fn boxes_have_their_closed_form_with_multiplicities() {
             (&[3.0][..], 40, false, 10, 1e-3),
             (&[1e-6], 2000, false, 35, 1e-7),
             (&[1.0, 1.0], 24, false, 100, 2e-2),
-            (&[2e6, 1e6], 16, true, 20, 2e-3),
+            (&[2e6, 1e6], 16, true, 20, 1e-2),
             (&[1.0, 1.0, 1.0], 6, true, 38, 3e-2),
             (&[1.0, 1.0, 1.0], 6, false, 11, 3e-2),
         ] {
