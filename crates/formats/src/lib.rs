@@ -1,8 +1,9 @@
-//! Bytes to plain data and back: tables, mesh files, the journal of a run and the posterior file.
+//! Bytes to plain data and back: tables, arrays, mesh files, the journal of a run and the posterior file.
 //!
 //! Nothing here knows what the numbers mean. The main decision is that a file is either read as its
 //! author meant it or refused with the place and the mend: where two readings are possible, none is taken.
 
+pub mod array;
 mod disk;
 mod error;
 pub mod journal;

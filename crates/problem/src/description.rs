@@ -168,7 +168,7 @@ pub enum Scale {
 /// The `[data]` section.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Data {
-    /// The table of observations.
+    /// The table or the array file of observations.
     pub file: PathBuf,
     /// `None` means the table's `sd` column if it has one, and else unknown.
     pub noise: Option<Noise>,
@@ -177,6 +177,34 @@ pub struct Data {
     /// The column of each role: `x`, `y`, `z`, `value` or `sd`. A list, whose roles depend on the
     /// dimension, is held under the keys `"1"`, `"2"` and so on.
     pub columns: BTreeMap<String, Column>,
+    /// The name of the array to read from an array file. `None` means its only one.
+    pub array: Option<String>,
+    /// Where the elements of an image lie. `None` means that the array is a table.
+    pub grid: Option<Grid>,
+    /// Which elements are kept. `None` means all.
+    pub mask: Option<Mask>,
+}
+
+/// The keys `data.spacing`, `data.origin` and `data.axes`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    /// The step from one element to the next along x, y and z, or one step for all. A negative one mirrors.
+    pub spacing: Vec<f64>,
+    /// The centre of the first element. Empty if left out, which means that the image starts at 0:
+    /// for a mirrored axis that takes the image's size.
+    pub origin: Vec<f64>,
+    /// The coordinate along which each index runs, such as `"yx"`. Empty if left out, which serves
+    /// one dimension only.
+    pub axes: String,
+}
+
+/// An array that is not zero where the observations are kept. At least one of the fields is set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mask {
+    /// `None` means the file of the observations.
+    pub file: Option<PathBuf>,
+    /// `None` means the file's only array.
+    pub name: Option<String>,
 }
 
 /// The standard deviation of an observation's error.

@@ -52,6 +52,10 @@ impl<'a> Field<'a> {
         matches!(self.value, Value::Table(_))
     }
 
+    pub fn is_list(&self) -> bool {
+        matches!(self.value, Value::List(_))
+    }
+
     pub fn is_bare(&self) -> bool {
         matches!(self.value, Value::Bare(_))
     }

@@ -13,7 +13,8 @@ pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
     ),
     ("model", &["kind", "boundary"]),
     ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness"]),
-    ("data", &["file", "noise", "noise_guess", "columns"]),
+    ("data", &["file", "noise", "noise_guess", "columns", "array", "spacing", "origin", "axes", "mask"]),
+    ("data.mask", &["file", "array"]),
     ("data.columns", &["x", "y", "z", "value", "sd"]),
     (
         "sampler",

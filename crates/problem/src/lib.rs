@@ -5,6 +5,7 @@
 //! derived readers cannot do across tagged enums or overrides. Whatever needs the mesh or the data,
 //! such as the names of physical groups, is left to the caller.
 
+mod array;
 mod description;
 mod document;
 mod error;
@@ -21,8 +22,9 @@ mod unused;
 mod write;
 
 pub use description::{
-    BasisKind, ByGroup, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, LinkKind,
-    Method, Model, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale, Scheme,
+    BasisKind, ByGroup, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, Grid,
+    LinkKind, Mask, Method, Model, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale,
+    Scheme,
 };
 pub use error::ProblemError;
 pub use formula::{Formula, FormulaError};

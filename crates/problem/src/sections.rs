@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::array;
 use crate::field::{Field, Result};
 use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, SHAPE_KEYS};
 use crate::spelling::nearest;
@@ -26,11 +27,12 @@ pub(crate) fn problem(root: &Field) -> Result<Problem> {
     for section in ["domain", "prior", "data", "sampler", "checks", "output"] {
         root.get(section).check_keys()?;
     }
+    let domain = domain(&root.get("domain"))?;
     Ok(Problem {
-        domain: domain(&root.get("domain"))?,
         model: model(&root.get("model"))?,
         prior: prior(&root.get("prior"))?,
-        data: data(&root.get("data"))?,
+        data: data(&root.get("data"), &domain.geometry)?,
+        domain,
         sampler: sampler(&root.get("sampler"))?,
         checks: checks.get("mesh").optional(Field::flag)?.map(|mesh| Checks { mesh }).unwrap_or_default(),
         output: Output { probes: output.get("probes").optional(Field::path)? },
@@ -171,7 +173,7 @@ fn background(field: &Field) -> Result<Option<Formula>> {
     Ok(Some(formula))
 }
 
-fn data(section: &Field) -> Result<Option<Data>> {
+fn data(section: &Field, geometry: &Geometry) -> Result<Option<Data>> {
     if section.entries().next().is_none() {
         return Ok(None);
     }
@@ -181,6 +183,9 @@ fn data(section: &Field) -> Result<Option<Data>> {
         noise: section.get("noise").optional(noise)?,
         noise_guess: section.get("noise_guess").optional(Field::positive)?,
         columns: section.get("columns").optional(columns)?.unwrap_or_default(),
+        array: section.get("array").optional(array::name)?,
+        grid: array::grid(section, geometry)?,
+        mask: section.get("mask").optional(array::mask)?,
     }))
 }
 

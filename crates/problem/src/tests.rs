@@ -89,6 +89,9 @@ fn every_key_is_read_and_written_back() {
         noise: Some(Noise::Unknown),
         noise_guess: Some(0.1),
         columns: [("x".into(), Column::Name("east".into())), ("value".into(), Column::Position(3))].into(),
+        array: None,
+        grid: None,
+        mask: None,
     };
     assert_eq!(problem.data, Some(data));
     let sampler = Sampler {
@@ -222,6 +225,57 @@ fn settings_without_effect_are_named() {
         "domain.element prior.modes prior.smoothness data.noise_guess sampler.scheme sampler.proxy.radius"
     );
     assert_eq!(written_and_read(&problem), problem);
+}
+
+const IMAGE: &str =
+    "[data]\nfile = 'scan.NPZ'\narray = 'p0'\nspacing = [0.5, -2]\naxes = 'YX'\nmask = 'inside'\n";
+
+#[test]
+fn an_image_is_placed_and_masked() {
+    let data = |overrides: &[&str]| {
+        let problem = parse(&format!("{SMALL}{IMAGE}"), overrides).unwrap();
+        assert_eq!(written_and_read(&problem), problem);
+        problem.data.unwrap()
+    };
+    let Data { array, grid, mask, .. } = data(&[]);
+    assert_eq!(array.as_deref(), Some("p0"));
+    assert_eq!(grid, Some(Grid { spacing: vec![0.5, -2.0], origin: vec![], axes: "yx".into() }));
+    assert_eq!(mask, Some(Mask { file: None, name: Some("inside".into()) }));
+    let grid = data(&["domain.size=[1]", "data.spacing=2", "data.origin=-1", "data.axes="]).grid;
+    assert_eq!(grid, Some(Grid { spacing: vec![2.0], origin: vec![-1.0], axes: String::new() }));
+    assert_eq!(data(&["data.mask=m.Mat"]).mask, Some(Mask { file: Some("m.Mat".into()), name: None }));
+    assert_eq!(
+        data(&["data.mask={ file = 'm.h5', array = 'a/b' }"]).mask,
+        Some(Mask { file: Some("m.h5".into()), name: Some("a/b".into()) })
+    );
+}
+
+#[test]
+fn an_image_that_could_lie_in_two_ways_is_refused() {
+    for (argument, key, mend) in [
+        ("data.axes=", "data.axes: missing", "\"yx\""),
+        ("data.axes=xx", "data.axes", "at most once"),
+        ("data.axes=ij", "data.axes", "x, y and z"),
+        ("data.spacing=", "data.axes", "needs data.spacing"),
+        ("data.spacing=[1, 0]", "data.spacing", "not zero"),
+        ("data.origin=[0, 0, 0, 0]", "data.origin", "list of 4"),
+        ("data.mask={}", "data.mask", "name of an array"),
+        ("data.mask=inside.png", "data.mask", ".npy"),
+        ("data.mask.fiel=a", "data.mask.fiel", "`file`"),
+    ] {
+        assert_refused(parse(&format!("{SMALL}{IMAGE}"), &[argument]), key, mend);
+    }
+}
+
+#[test]
+fn image_settings_and_table_settings_do_not_mix() {
+    let unused = |overrides: &[&str]| {
+        let sentences = parse(&format!("{SMALL}{IMAGE}"), overrides).unwrap().unused_settings();
+        sentences.iter().filter_map(|sentence| sentence.split(' ').next()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(unused(&[]), "");
+    assert_eq!(unused(&["data.columns.x=1"]), "data.columns");
+    assert_eq!(unused(&["data.file=a.csv"]), "data.array data.spacing data.axes data.mask");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Settings that are valid but change nothing.
 
+use crate::array::is_array_file;
 use crate::keys::{METHODS, word_for};
 use crate::{BasisKind, ElementKind, Geometry, Method, Noise, Prior, Problem, Scheme};
 
@@ -29,6 +30,17 @@ impl Problem {
         if let Some(data) = data {
             let is_fixed = matches!(data.noise, Some(Noise::Fixed(_)));
             note(is_fixed && data.noise_guess.is_some(), "data.noise_guess", "data.noise fixes the noise");
+            if is_array_file(&data.file) {
+                let reason = "data.spacing makes the array an image, which has no columns";
+                note(data.grid.is_some() && !data.columns.is_empty(), "data.columns", reason);
+            } else {
+                let reason = "data.file is a text table and not an array file";
+                note(data.array.is_some(), "data.array", reason);
+                note(data.grid.is_some(), "data.spacing", reason);
+                note(data.grid.as_ref().is_some_and(|grid| !grid.origin.is_empty()), "data.origin", reason);
+                note(data.grid.as_ref().is_some_and(|grid| !grid.axes.is_empty()), "data.axes", reason);
+                note(data.mask.is_some(), "data.mask", reason);
+            }
         }
 
         let method = word_for(METHODS, sampler.method);

@@ -7,7 +7,7 @@ use toml_writer::{ToTomlKey, ToTomlValue};
 
 use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, word_for};
 use crate::{
-    BasisKind, ByGroup, Column, Data, Domain, Formula, Geometry, Model, Noise, Prior, Problem, Radius,
+    BasisKind, ByGroup, Column, Data, Domain, Formula, Geometry, Grid, Model, Noise, Prior, Problem, Radius,
     Sampler, Scale,
 };
 
@@ -146,6 +146,16 @@ impl Writer {
             for (role, value) in &data.columns {
                 self.key(&format!("columns.{role}"), column(value));
             }
+        }
+        self.optional("array", data.array.as_deref().map(quoted));
+        if let Some(Grid { spacing, origin, axes }) = &data.grid {
+            self.key("spacing", format!("{spacing:?}"));
+            self.optional("origin", (!origin.is_empty()).then(|| format!("{origin:?}")));
+            self.optional("axes", (!axes.is_empty()).then(|| quoted(axes)));
+        }
+        if let Some(mask) = &data.mask {
+            self.optional("mask.file", mask.file.as_deref().map(path));
+            self.optional("mask.array", mask.name.as_deref().map(quoted));
         }
     }
 
