@@ -102,3 +102,14 @@ pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
     let start = String::from_utf8_lossy(&text[..text.len().min(SHOWN)]).replace(char::is_control, " ");
     format!("\"{start}{}\"", if text.len() > SHOWN { "…" } else { "" })
 }
+
+/// A library's message, which may quote the file, shortened and safe to show on a terminal.
+pub(crate) fn printable(message: &str) -> String {
+    message.replace(char::is_control, " ").chars().take(200).collect()
+}
+
+/// The first few items, separated by commas.
+pub(crate) fn list(mut items: impl Iterator<Item = String>) -> String {
+    let shown: Vec<String> = items.by_ref().take(12).collect();
+    shown.join(", ") + if items.next().is_some() { ", …" } else { "" }
+}

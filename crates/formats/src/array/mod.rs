@@ -1,9 +1,25 @@
 //! Arrays and images as observations: NumPy's `.npy` and `.npz`, HDF5, netCDF-4 and MATLAB's `.mat`.
+//!
+//! Each format first lists what it holds, so that the array is chosen and its size checked before any of it
+//! is read. An index means what it means in the program that wrote the file, however the elements are stored.
+
+mod catalogue;
+mod hdf5;
+mod image;
+mod matlab;
+mod numpy;
+mod rows;
+mod scalar;
+mod stored;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Place};
+use self::catalogue::Choice;
+use self::stored::Array;
+use crate::error::Error;
 use crate::table::{Column, Table};
 
 const EXTENSIONS: [&str; 6] = ["npy", "npz", "h5", "hdf5", "nc", "mat"];
@@ -50,7 +66,28 @@ pub fn is_array_file(path: impl AsRef<Path>) -> bool {
     extension.is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-/// Reads observations from an array of at most 50 million elements.
-pub fn read(path: impl AsRef<Path>, _request: &Request) -> Result<Table, Error> {
-    Err(Error::input(path.as_ref(), Place::Whole, "arrays cannot be read by this build; save a CSV table"))
+/// Reads observations from an array of at most 50 million elements. The content decides the format.
+///
+/// [`Table::lines`] counts from 1. For a table it holds the row. For an image it holds the flat index, in
+/// which the last index runs fastest, or in a MATLAB file the first.
+///
+/// # Panics
+///
+/// If the dimension requested is not 1, 2 or 3.
+pub fn read(path: impl AsRef<Path>, request: &Request) -> Result<Table, Error> {
+    assert!((1..=3).contains(&request.dimension), "observations have one to three coordinates");
+    let path = path.as_ref();
+    let mask_path = request.mask.as_ref().and_then(|mask| mask.file.as_deref()).unwrap_or(path);
+    let mask = request.mask.as_ref().map(|mask| {
+        let key = if mask.file.is_some() { "data.mask.array" } else { "data.mask" };
+        Array::read(mask_path, &Choice { key, name: mask.name.as_deref(), besides: None })
+    });
+    let mask = mask.transpose()?;
+    let besides = mask.as_ref().filter(|_| mask_path == path).map(|mask| mask.name.as_str());
+    let array = Array::read(path, &Choice { key: "data.array", name: request.name.as_deref(), besides })?;
+    let table = match &request.grid {
+        Some(grid) => image::observations(&array, mask.as_ref(), grid, request.dimension),
+        None => rows::observations(&array, mask.as_ref(), request),
+    };
+    table.and_then(|(table, masked)| array.account(table, masked)).map_err(|fault| fault.in_file(path))
 }

@@ -5,12 +5,14 @@
 //! accompanied by `NAME_checksum`. The reader returns nothing that it has not checked.
 
 mod checksum;
+mod foreign;
 mod reader;
 #[cfg(test)]
 mod tests;
 mod value;
 mod writer;
 
+pub(crate) use foreign::{Dataset, ForeignFile};
 pub use reader::Reader;
 pub use value::{Attribute, Value};
 pub use writer::Writer;

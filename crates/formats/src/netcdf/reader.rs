@@ -250,7 +250,7 @@ impl Reader {
 }
 
 /// The HDF5 library is young, and a damaged file must not take the program down with it.
-fn guarded<T>(action: impl FnOnce() -> rust_hdf5::Result<T>) -> Result<T, String> {
+pub(super) fn guarded<T>(action: impl FnOnce() -> rust_hdf5::Result<T>) -> Result<T, String> {
     match catch_unwind(AssertUnwindSafe(action)) {
         Ok(result) => result.map_err(|cause| cause.to_string()),
         Err(_) => Err("its structure is inconsistent".into()),

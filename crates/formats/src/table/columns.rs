@@ -2,17 +2,17 @@
 
 use super::heading::Heading;
 use super::{Column, Request};
-use crate::error::{Fault, quoted};
+use crate::error::{Fault, list, quoted};
 
-pub(super) const ROLES: [&str; 5] = ["x", "y", "z", "value", "sd"];
-pub(super) const VALUE: usize = 3;
-pub(super) const SD: usize = 4;
+pub(crate) const ROLES: [&str; 5] = ["x", "y", "z", "value", "sd"];
+pub(crate) const VALUE: usize = 3;
+pub(crate) const SD: usize = 4;
 
 /// The column of each role.
-pub(super) type Assignment = [Option<usize>; 5];
+pub(crate) type Assignment = [Option<usize>; 5];
 
 /// A request, by role.
-pub(super) struct Wanted<'a> {
+pub(crate) struct Wanted<'a> {
     pub dimension: usize,
     pub values: bool,
     chosen: [Option<&'a Column>; 5],
@@ -100,17 +100,17 @@ impl<'a> Wanted<'a> {
     }
 
     /// How many of the required roles these headings name.
-    pub fn count_named(&self, headings: &[Heading]) -> usize {
+    pub(super) fn count_named(&self, headings: &[Heading]) -> usize {
         self.named_roles().filter(|&role| !self.candidates(role, headings, &[None; 5]).is_empty()).count()
     }
 
     /// Whether these headings name every role that needs a name, and at least one.
-    pub fn is_header(&self, headings: &[Heading]) -> bool {
+    pub(super) fn is_header(&self, headings: &[Heading]) -> bool {
         self.count_named(headings) == self.named_roles().count().max(1)
     }
 
     /// Assigns the roles, including coordinates beyond the dimension, which must then be constant.
-    pub fn by_headings(&self, headings: &[Heading]) -> Result<Assignment, String> {
+    pub(super) fn by_headings(&self, headings: &[Heading]) -> Result<Assignment, String> {
         // Choosing every coordinate is how a user says that a further one does not matter.
         let all_chosen = self.chosen[..self.dimension].iter().all(Option::is_some);
         let surplus = (self.dimension..VALUE).filter(|_| !all_chosen);
@@ -197,10 +197,4 @@ fn assign(assignment: &mut Assignment, role: usize, column: usize) -> Result<(),
     }
     assignment[role] = Some(column);
     Ok(())
-}
-
-/// The first few items, separated by commas.
-pub(super) fn list(mut items: impl Iterator<Item = String>) -> String {
-    let shown: Vec<String> = items.by_ref().take(12).collect();
-    shown.join(", ") + if items.next().is_some() { ", …" } else { "" }
 }

@@ -3,12 +3,12 @@
 //! A line that names the wanted columns settles everything at once. Failing that, the numbers settle the
 //! separator and the first row, and the header is sought just above them.
 
-use super::columns::{Assignment, ROLES, SD, VALUE, Wanted, list};
+use super::columns::{Assignment, ROLES, SD, VALUE, Wanted};
 use super::fields::{BLANKS, Fields};
 use super::heading::{Heading, unit_in};
 use super::lines::comment;
 use super::number::{Content, content, is_number};
-use crate::error::{Fault, quoted};
+use crate::error::{Fault, list, quoted};
 
 /// In order of preference: a comma may be a decimal mark, and a blank may be part of anything.
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', BLANKS];

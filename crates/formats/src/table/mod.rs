@@ -3,7 +3,7 @@
 //! The first lines settle the separator, the header and which column plays which role. The rest is streamed
 //! and held to that layout, so that memory goes only to the numbers kept.
 
-mod columns;
+pub(crate) mod columns;
 mod fields;
 mod heading;
 mod layout;
