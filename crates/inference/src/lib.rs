@@ -1,1 +1,28 @@
-//! The inference crate.
+//! The stages of a run, from a problem file to a posterior file: the library behind every command.
+//!
+//! `setup` turns a problem into meshes, data and bases. `plan` settles modes, mesh and hyperparameters
+//! without looking at the seed. `sampling` moves chains in rounds, each of which `store` appends to a
+//! journal, so a run may be killed at any moment. Only `setup` and `plan` know that there is a mesh.
+
+mod commands;
+mod error;
+mod plan;
+mod progress;
+mod sampling;
+mod setup;
+mod store;
+mod summary;
+mod threads;
+
+#[cfg(test)]
+mod tests;
+
+pub use commands::{
+    Inspection, Output, Profile, Simulation, StepProfile, SweepRow, forward, inspect, map, merge, profile,
+    run, simulate, summarise,
+};
+pub use driftwell_problem::{Formula, Problem, ProblemError};
+pub use error::Error;
+pub use progress::{Progress, Silent, Stage};
+pub use summary::{Check, Quantity, Summary};
+pub use threads::use_threads;

@@ -63,6 +63,14 @@ impl InstructionSet {
     }
 }
 
+/// Makes a closure `FnOnce` alone. Otherwise it is called through a shim that need not be inlined, and
+/// the kernel is then compiled without the instruction set.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn called_once<R, F: FnOnce() -> R>(closure: F) -> F {
+    closure
+}
+
 /// Calls `kernel::<L>(arguments)` with the lane type for `$real` at `$width`, compiled for the current
 /// instruction set. Everything beneath a kernel must be `#[inline(always)]` to inherit that set.
 macro_rules! dispatch {
@@ -72,13 +80,13 @@ macro_rules! dispatch {
         match (InstructionSet::current(), $width) {
             #[cfg(target_arch = "x86_64")]
             (InstructionSet::Avx512, Width::Wide) => $crate::lane::avx512()
-                .vectorize(#[inline(always)] || $kernel::<<$real as Registers>::Avx512>($($argument),*)),
+                .vectorize($crate::dispatch::called_once(#[inline(always)] || $kernel::<<$real as Registers>::Avx512>($($argument),*))),
             #[cfg(target_arch = "x86_64")]
             (InstructionSet::Avx2, Width::Wide) => $crate::lane::avx2()
-                .vectorize(#[inline(always)] || $kernel::<Pair<<$real as Registers>::Avx2>>($($argument),*)),
+                .vectorize($crate::dispatch::called_once(#[inline(always)] || $kernel::<Pair<<$real as Registers>::Avx2>>($($argument),*))),
             #[cfg(target_arch = "x86_64")]
             (InstructionSet::Avx2 | InstructionSet::Avx512, Width::Narrow) => $crate::lane::avx2()
-                .vectorize(#[inline(always)] || $kernel::<<$real as Registers>::Avx2>($($argument),*)),
+                .vectorize($crate::dispatch::called_once(#[inline(always)] || $kernel::<<$real as Registers>::Avx2>($($argument),*))),
             (_, Width::Wide) => $kernel::<Pair<<$real as Registers>::Portable>>($($argument),*),
             (_, Width::Narrow) => $kernel::<<$real as Registers>::Portable>($($argument),*),
         }

@@ -1,0 +1,138 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use driftwell_inference::{Formula, Output, Problem, ProblemError};
+
+/// Recovers f in Δu/2 − fu = 0 from noisy values of u, with uncertainty that is checked.
+#[derive(Parser)]
+#[command(
+    name = "driftwell",
+    version,
+    after_help = "Exit status: 0 done and trustworthy; 2 bad input; 3 written, but a check failed; 130 interrupted; 1 anything else."
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The number of threads [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// Show no progress, only warnings and errors
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Sample the posterior into an HDF5 file, and say whether to trust it
+    Run {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        #[command(flatten)]
+        output: OutputArguments,
+        /// Go on from an interrupted run, or extend a finished one to a higher sampler.ess or sampler.draws
+        #[arg(long, conflicts_with = "force")]
+        resume: bool,
+        /// Run independent chains number K of this problem, to be joined by `merge`
+        #[arg(long, value_name = "K", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..1 << 32))]
+        shard: u64,
+    },
+    /// Stop at the mode and its Laplace approximation
+    Map {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// Read and validate everything, build the basis, and estimate memory
+    Check {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Solve once for a known coefficient, and print the state at some points as CSV
+    Forward {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        /// The coefficient f, such as "5 + sin(pi*x)"
+        #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+        coefficient: Formula,
+        /// A table of points
+        #[arg(long, value_name = "POINTS")]
+        at: PathBuf,
+    },
+    /// Write synthetic observations at uniform points
+    Simulate {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        /// The true coefficient [default: a draw of the prior]
+        #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
+        coefficient: Option<Formula>,
+        /// The number of observations
+        #[arg(long, value_name = "N")]
+        count: usize,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// Print a posterior file's estimates, checks and verdict, also while its run is going
+    Summary {
+        /// The posterior file
+        file: PathBuf,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Join shards of one problem into one posterior file
+    Merge {
+        /// The shards' posterior files
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// Show where a step's time goes, and forecast a run's length
+    Profile {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        /// Also vary the mesh, the modes and the number of observations
+        #[arg(long)]
+        sweep: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct ProblemArguments {
+    /// The problem file (TOML)
+    problem: PathBuf,
+    /// Change a setting of the problem; may be repeated
+    #[arg(long, value_name = "SECTION.KEY=VALUE")]
+    set: Vec<String>,
+}
+
+impl ProblemArguments {
+    pub fn load(&self) -> Result<Problem, ProblemError> {
+        Problem::load(&self.problem, &self.set)
+    }
+}
+
+#[derive(Args)]
+pub struct OutputArguments {
+    /// The file to write [default: posterior.h5, or observations.csv for simulate]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace the file if it exists
+    #[arg(long)]
+    force: bool,
+}
+
+impl OutputArguments {
+    pub fn or(self, default: &str) -> Output {
+        Output { path: self.output.unwrap_or_else(|| default.into()), force: self.force }
+    }
+}

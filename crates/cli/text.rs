@@ -1,0 +1,244 @@
+//! Results as people read them.
+
+use std::path::Path;
+
+use driftwell_inference::{Inspection, Profile, Quantity, StepProfile, Summary};
+
+/// More probes than this are left to `--json`.
+const MOST_PROBES: usize = 12;
+const LINE_WIDTH: usize = 100;
+
+pub fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("plain data") + "\n"
+}
+
+/// A number to this many significant digits.
+fn number(value: f64, digits: usize) -> String {
+    match value.abs() {
+        size if !size.is_finite() => "-".into(),
+        0.0 => "0".into(),
+        size @ 1e-4..1e7 => {
+            format!("{value:.*}", (digits as i32 - 1 - size.log10().floor() as i32).max(0) as usize)
+        }
+        _ => format!("{value:.*e}", digits - 1),
+    }
+}
+
+/// Rows in columns, the first aligned left and the others right.
+fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let cell = |(column, text): (usize, &String)| match column {
+        0 => format!("  {text:<0$}", width(0)),
+        _ => format!("  {text:>0$}", width(column)),
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
+}
+
+fn header(names: &[&str]) -> Vec<Vec<String>> {
+    vec![names.iter().map(|name| name.to_string()).collect()]
+}
+
+/// Text that starts with `lead` and goes on beneath its end.
+fn wrapped(lead: &str, text: &str) -> String {
+    let indent = " ".repeat(lead.chars().count());
+    textwrap::fill(text, textwrap::Options::new(LINE_WIDTH).initial_indent(lead).subsequent_indent(&indent))
+        + "\n"
+}
+
+pub fn summary(summary: &Summary, path: &Path) -> String {
+    let is_laplace = summary.method == "laplace";
+    let mut text = format!("Posterior of f from {}.\n", summary.model);
+    if !is_laplace {
+        let Summary { chains, draws, method, ess, .. } = summary;
+        text += &format!(
+            "{chains} chains of {draws} draws by `{method}`, worth at least {ess:.0} independent draws.\n"
+        );
+    }
+    if let Some([least, greatest, sd]) = summary.field {
+        let (least, greatest, sd) = (number(least, 3), number(greatest, 3), number(sd, 2));
+        text += &format!(
+            "Over the domain the mean of f runs from {least} to {greatest}, with a typical uncertainty (sd) of {sd}.\n"
+        );
+    }
+    text += &estimates(summary);
+    text += "\nChecks\n";
+    for check in &summary.checks {
+        let mark = if !check.passed {
+            "FAIL"
+        } else if check.advice.is_empty() {
+            "ok"
+        } else {
+            "note"
+        };
+        text += &wrapped(&format!("  {mark:<4}  {:<16}  ", check.name), &check.finding);
+        if !check.advice.is_empty() {
+            text += &wrapped(&format!("{:24}> ", ""), &check.advice);
+        }
+    }
+    summary.notes.iter().for_each(|note| text += &wrapped("  note  ", note));
+    let failed: Vec<_> =
+        summary.checks.iter().filter(|check| !check.passed).map(|check| check.name.as_str()).collect();
+    let verdict = match () {
+        () if !summary.finished => {
+            "UNFINISHED: the run is still going, or was interrupted and goes on with --resume.".into()
+        }
+        () if !failed.is_empty() => {
+            format!("NOT TRUSTWORTHY. Failed: {}. What to change is marked > above.", failed.join(", "))
+        }
+        () if is_laplace => {
+            "The fit passed its checks. The intervals are a Gaussian approximation: `run` gives exact ones."
+                .into()
+        }
+        () => "TRUSTWORTHY: every check passed.".into(),
+    };
+    let place = if summary.finished {
+        format!("The draws, and maps of the mean, sd and quantiles of f, are in {}.\n", path.display())
+    } else {
+        String::new()
+    };
+    format!("{text}\n{verdict}\n{place}")
+}
+
+fn estimates(summary: &Summary) -> String {
+    let row = |name: String, quantity: &Quantity| {
+        let estimate = &quantity.estimate;
+        // Enough digits to show the sd's first two in the mean.
+        let digits = (2.0 + (estimate.mean / estimate.sd).abs().log10().ceil()).clamp(3.0, 7.0) as usize;
+        let [mean, low, high] =
+            [estimate.mean, estimate.q05, estimate.q95].map(|value| number(value, digits.max(3)));
+        vec![name, mean, number(estimate.sd, 2), format!("{low} to {high}"), number(estimate.mcse, 1)]
+    };
+    let mut rows = header(&["", "mean", "sd", "90% interval", "sampling error"]);
+    rows.extend(
+        summary.probes.iter().take(MOST_PROBES).map(|probe| row(format!("f at {}", probe.name), probe)),
+    );
+    rows.extend(
+        summary
+            .functionals
+            .iter()
+            .chain(&summary.scalars)
+            .map(|quantity| row(quantity.name.clone(), quantity)),
+    );
+    if rows.len() == 1 || summary.draws == 0 {
+        return String::new();
+    }
+    let mut text = format!("\n{}", table(&rows));
+    if summary.probes.len() > MOST_PROBES {
+        text += &format!("  ({} more probes are in `summary --json`)\n", summary.probes.len() - MOST_PROBES);
+    }
+    for functional in &summary.functionals {
+        if let (Some(threshold), Some(probability), Some(error)) =
+            (functional.threshold, functional.probability, functional.probability_mcse)
+        {
+            text += &format!(
+                "  The probability that {} exceeds {threshold} is {probability:.3} ± {}.\n",
+                functional.name,
+                number(error, 1)
+            );
+        }
+    }
+    text
+}
+
+pub fn inspection(found: &Inspection) -> String {
+    let Inspection { dimension, cells, vertices, observations, probes, modes, unknowns, .. } = found;
+    let measure = format!("{} {}", ["length", "area", "volume"][dimension - 1], number(found.measure, 6));
+    let mut text = format!(
+        "domain        {dimension}D, {measure}; {cells} cells, {vertices} vertices, {unknowns} unknowns\n"
+    );
+    if !found.groups.is_empty() {
+        text += &wrapped("groups        ", &found.groups.join(", "));
+    }
+    text += &format!("observations  {observations}\nprobes        {probes}\n");
+    text += &match (found.eigenvalues.first(), found.eigenvalues.last()) {
+        (Some(&first), Some(&last)) => format!(
+            "basis         {modes} modes, with eigenvalues from {} to {}\n",
+            number(first, 6),
+            number(last, 6)
+        ),
+        _ => format!("basis         {modes} pieces\n"),
+    };
+    text + &format!(
+        "memory        about {} MB; more if the run chooses a finer mesh or more modes\n\nThe problem is valid.\n",
+        found.memory_bytes / 1_000_000
+    )
+}
+
+fn step(title: &str, step: &StepProfile) -> String {
+    let statistics = &step.statistics;
+    let mut rows = header(&["phase", "µs", "share", "GFLOP/s"]);
+    let row = |name: String, us: f64, flops: f64| {
+        vec![
+            name,
+            number(us, 3),
+            format!("{:.0}%", 100.0 * us / step.gradient_us),
+            number(flops / us / 1e3, 2),
+        ]
+    };
+    rows.extend(
+        statistics
+            .phases
+            .iter()
+            .filter(|phase| phase.flops > 0.0)
+            .map(|phase| row(name_of(&phase.name), phase.us, phase.flops)),
+    );
+    rows.push(row("gradient".into(), step.gradient_us, 1e3 * step.gflops * step.gradient_us));
+    format!(
+        "{title}: {} unknowns, {} entries in a factor, {} solver, {} bits (a core's peak is {:.0} GFLOP/s)\n{}\n",
+        statistics.unknowns,
+        statistics.fill,
+        name_of(&statistics.solver),
+        statistics.bits,
+        step.peak_gflops,
+        table(&rows)
+    )
+}
+
+/// The name that JSON gives a choice.
+fn name_of(choice: &impl serde::Serialize) -> String {
+    json(choice).trim().trim_matches('"').into()
+}
+
+pub fn profile(profile: &Profile) -> String {
+    let Profile { modes, observations, instruction_set, threads, .. } = profile;
+    let mut text = format!(
+        "{modes} modes, {observations} observations; {instruction_set}, {threads} threads. Times are for one chain on one core.\n\n"
+    );
+    text += &step("Exact gradient", &profile.exact);
+    profile.path.iter().for_each(|path| text += &step("Gradient along paths", path));
+    let mut rows = header(&["stage", "seconds"]);
+    rows.extend(profile.stages.iter().map(|stage| vec![stage.name.clone(), format!("{:.2}", stage.seconds)]));
+    text += &format!(
+        "Before sampling\n{}\nEach effective draw takes {} gradients and {} exact solves.\nA run should take about {} s and {} MB.\n",
+        table(&rows),
+        number(profile.gradients_per_ess, 3),
+        number(profile.exact_solves_per_ess, 3),
+        number(profile.forecast_seconds, 2),
+        profile.memory_bytes / 1_000_000
+    );
+    if !profile.sweep.is_empty() {
+        let mut rows = header(&[
+            "varied",
+            "unknowns",
+            "fill",
+            "modes",
+            "observations",
+            "solver",
+            "gradient µs",
+            "GFLOP/s",
+        ]);
+        rows.extend(profile.sweep.iter().map(|row| {
+            let statistics = &row.step.statistics;
+            let counts = [statistics.unknowns, statistics.fill, row.modes, row.observations]
+                .map(|count| count.to_string());
+            [
+                &[row.varied.into()],
+                &counts[..],
+                &[name_of(&statistics.solver), number(row.step.gradient_us, 3), number(row.step.gflops, 2)],
+            ]
+            .concat()
+        }));
+        text += &format!("\nSweep of the exact gradient\n{}", table(&rows));
+    }
+    text
+}

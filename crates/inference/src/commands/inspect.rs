@@ -1,0 +1,86 @@
+//! Reads and validates a problem without solving it.
+
+use driftwell_param::Basis;
+use driftwell_problem::Problem;
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::sampling::functional_rules;
+use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory};
+
+/// What a problem amounts to.
+#[derive(Clone, Debug, Serialize)]
+pub struct Inspection {
+    /// Of the domain.
+    pub dimension: usize,
+    /// Of a mesh file as given, or of a shape at the resolution where a run would start.
+    pub cells: usize,
+    /// The corners of those cells.
+    pub vertices: usize,
+    /// The domain's length, area or volume.
+    pub measure: f64,
+    /// The names of the physical groups.
+    pub groups: Vec<String>,
+    /// The rows that will be used.
+    pub observations: usize,
+    /// The number of probes.
+    pub probes: usize,
+    /// The number of functions in the basis.
+    pub modes: usize,
+    /// Of −Δ, ascending. A piecewise basis has none.
+    pub eigenvalues: Vec<f64>,
+    /// The solver's interior nodes at that resolution.
+    pub unknowns: usize,
+    /// An estimate of a run's peak memory there.
+    pub memory_bytes: u64,
+    /// Remarks on the input.
+    pub notes: Vec<String>,
+}
+
+/// Bytes for each observation: as read, located on two meshes, and as a residual.
+const PER_OBSERVATION: f64 = 130.0;
+
+/// Reads everything that a problem names, and builds its basis.
+pub fn inspect(problem: &Problem) -> Result<Inspection> {
+    let mut setup = Setup::new(problem)?;
+    let observations = Data::read(&mut setup)?.map_or(0, |data| data.observations.values.len());
+    let probes = setup.probes()?.len();
+    functional_rules(&setup)?;
+    let basis = setup.basis(problem.prior.modes.unwrap_or(DEFAULT_MODES))?;
+    setup.scale(&basis, observations.max(1))?;
+    setup.notes.extend(raised_modes(problem, &basis));
+    let (domain, modes) = (&setup.domain, basis.modes());
+    let resolution = domain.fixed.unwrap_or_else(|| setup.least_resolution(&basis));
+    let space = setup.space(resolution, modes)?;
+    let mesh = space.mesh();
+    let (cells, vertices, measure) =
+        domain.census().map_or((mesh.cell_count(), mesh.vertex_count(), mesh.measure()), |census| {
+            (census.cells, census.vertices, census.measure)
+        });
+    Ok(Inspection {
+        dimension: domain.dimension(),
+        cells,
+        vertices,
+        measure,
+        groups: mesh.groups().iter().map(|group| group.name.clone()).collect(),
+        observations,
+        probes,
+        modes,
+        eigenvalues: basis.eigenvalues().to_vec(),
+        unknowns: space.is_boundary().iter().filter(|&&on| !on).count(),
+        memory_bytes: (estimate_memory(domain, resolution, modes) + PER_OBSERVATION * observations as f64)
+            as u64,
+        notes: setup.notes,
+    })
+}
+
+/// A remark, also logged, if the basis has more modes than the user gave.
+pub(super) fn raised_modes(problem: &Problem, basis: &Basis) -> Option<String> {
+    let given = problem.prior.modes.filter(|&given| given < basis.modes() && !basis.is_piecewise())?;
+    let note = format!(
+        "prior.modes was raised from {given} to {}, so as not to split a repeated eigenvalue",
+        basis.modes()
+    );
+    log::warn!("{note}");
+    Some(note)
+}

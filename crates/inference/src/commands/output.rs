@@ -1,0 +1,104 @@
+//! Who may write a posterior file, and what happens to what is already there.
+
+use std::path::{Path, PathBuf};
+
+use driftwell_formats::journal::Journal;
+
+use crate::error::{Result, refuse};
+use crate::progress::Stages;
+use crate::sampling::Diagnosis;
+use crate::store::{Draws, Scene, journal_path, write_posterior};
+use crate::{Check, Summary};
+
+/// Where a command writes.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The file.
+    pub path: PathBuf,
+    /// Whether an existing one may be replaced.
+    pub force: bool,
+}
+
+impl Output {
+    /// Refuses to go on if the file exists and may not be replaced.
+    pub(crate) fn require_free(&self, path: &Path, otherwise: &str) -> Result<()> {
+        if path.is_dir() {
+            refuse!("{} is a folder; give the name of a file with -o", path.display());
+        }
+        if path.exists() && !self.force {
+            refuse!(
+                "{} already exists; {otherwise}replace it with --force, or choose another name with -o",
+                path.display()
+            );
+        }
+        Ok(())
+    }
+
+    /// An empty journal, whose lock keeps other runs from the file. The file itself is only replaced at the end.
+    pub(crate) fn claim(&self, otherwise: &str) -> Result<Claim> {
+        let path = journal_path(&self.path);
+        self.require_free(&self.path, otherwise)?;
+        if path.exists() {
+            match Journal::open(&path) {
+                Ok(journal) if self.force || journal.records().is_empty() => {
+                    return Claim::renewing(journal, &path);
+                }
+                Ok(_) => refuse!(
+                    "{} holds an interrupted run; go on with `run --resume`, or discard it with --force",
+                    path.display()
+                ),
+                Err(error) if self.force && is_unlocked(&path) => {
+                    std::fs::remove_file(&path).map_err(|_| error)?
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(Claim(Some(Journal::create(&path)?)))
+    }
+
+    /// Gives the verdict, writes the file, and only then removes the journal.
+    pub(crate) fn finish(
+        &self,
+        draws: Draws,
+        scene: Option<&Scene>,
+        diagnosis: &Diagnosis,
+        checks: Vec<Check>,
+        stages: &mut Stages<'_>,
+    ) -> Result<Summary> {
+        let mut summary = diagnosis.summary(&draws, checks, stages.so_far(), true)?;
+        stages.begin("writing");
+        write_posterior(&self.path, &draws, scene, &diagnosis.estimates, &mut summary)?;
+        draws.into_journal().remove()?;
+        Ok(summary)
+    }
+}
+
+fn is_unlocked(path: &Path) -> bool {
+    std::fs::File::open(path).is_ok_and(|file| file.try_lock().is_ok())
+}
+
+/// A locked, empty journal, which is removed again if the run fails before it has anything to save.
+pub(crate) struct Claim(Option<Journal>);
+
+impl Claim {
+    /// Discards what a journal holds.
+    pub fn renewing(journal: Journal, path: &Path) -> Result<Self> {
+        if journal.records().is_empty() {
+            return Ok(Self(Some(journal)));
+        }
+        journal.remove()?;
+        Ok(Self(Some(Journal::create(path)?)))
+    }
+
+    pub fn into_journal(mut self) -> Journal {
+        self.0.take().expect("only dropping takes it otherwise")
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        if let Some(Err(error)) = self.0.take().map(Journal::remove) {
+            log::warn!("{error}");
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! The mode, the hyperparameters and the Laplace approximation of any likelihood.
+
+use std::sync::Arc;
+
+use driftwell_models::{Linearised, Posterior, Unsolvable};
+use driftwell_param::Layout;
+use driftwell_problem::Descent;
+use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly};
+use faer::{ColRef, Scale};
+
+use super::evidence::Evidence;
+use crate::progress::Stages;
+
+/// Times that the curvature may be measured afresh.
+const MOST_ROUNDS: usize = 40;
+/// Steps between those.
+const STEPS_PER_ROUND: usize = 20;
+const MOST_PLAIN_STEPS: usize = 100_000;
+
+/// A model anchored at its mode.
+pub(crate) struct Fit<M> {
+    pub model: M,
+    pub layout: Layout,
+    /// Of the parameters, with the scale and the noise at their estimates.
+    pub laplace: Gaussian,
+    /// The posterior sd of the logarithm of each unknown one of those two.
+    hyper_sds: Vec<f64>,
+    /// The number of directions that the data inform.
+    pub informed: usize,
+    /// The distance left to the mode, in posterior sds.
+    pub distance: f64,
+}
+
+impl<M: Linearised> Fit<M> {
+    /// Descends from the model's anchor. An unknown scale or noise follows the Laplace evidence: the joint
+    /// mode of a field and its scale would collapse to zero.
+    pub fn new(
+        model: M,
+        mut layout: Layout,
+        descent: Descent,
+        stages: &mut Stages<'_>,
+    ) -> Result<Self, Unsolvable> {
+        let (mut model, mut informed) = (Arc::new(model), 0);
+        for round in 1.. {
+            let (_, scales) = layout.conditional().prior();
+            let precision = layout.noise.powi(-2);
+            let mut curvature = Curvature::measure(&scales, informed, |directions| {
+                model.curvature(directions) * Scale(precision)
+            })
+            .ok_or(Unsolvable)?;
+            let update = Evidence::new(&*model, &layout, &curvature).maximise();
+            (layout.scale, layout.noise) =
+                (layout.scale * update.scale_factor, layout.noise * update.noise_factor);
+            curvature
+                .values
+                .iter_mut()
+                .for_each(|value| *value *= (update.scale_factor / update.noise_factor).powi(2));
+            informed = curvature.informed();
+
+            let mut laplace = curvature.laplace(model.anchor().to_vec(), layout.conditional().prior().1);
+            let target = Posterior::new(model.clone(), layout.conditional());
+            let found = match descent {
+                Descent::Preconditioned => descend(&target, &laplace, STEPS_PER_ROUND),
+                Descent::Plain => descend_plainly(&target, &laplace, MOST_PLAIN_STEPS),
+            };
+            drop(target);
+            stages.count(found.gradients + curvature.values.len() as u64);
+            let moved = laplace.distance(ColRef::from_slice(&found.position));
+            log::debug!(
+                "round {round}: moved {moved:.3}, left {:.1e}, scale {:.4}, noise {:.4}",
+                found.distance,
+                layout.scale,
+                layout.noise
+            );
+            if moved > 1e-3 {
+                model = Arc::new(model.anchored(&found.position)?);
+            }
+            // Within one sd the curvature has hardly changed; and a descent that stands still will not recover.
+            let settled = update.settled && ((found.converged() && moved < 1.0) || moved < 1e-3);
+            if settled
+                || round == MOST_ROUNDS
+                || (descent == Descent::Plain && !found.converged() && round == 3)
+            {
+                laplace.mean = model.anchor().to_vec();
+                let mut shares = laplace.variance_ratios();
+                shares.truncate(layout.modes());
+                layout.decentring = layout.decentring.map(|_| shares);
+                let model = Arc::into_inner(model).expect("the target was dropped");
+                return Ok(Self {
+                    model,
+                    layout,
+                    laplace,
+                    hyper_sds: update.sds,
+                    informed,
+                    distance: found.distance,
+                });
+            }
+        }
+        unreachable!("the last round returns")
+    }
+
+    /// The Laplace approximation of the whole state.
+    pub fn reference(&self) -> Gaussian {
+        let layout = &self.layout;
+        let estimates =
+            [layout.scale_index().map(|_| layout.scale), layout.noise_index().map(|_| layout.noise)];
+        (estimates.into_iter().flatten().zip(&self.hyper_sds))
+            .fold(self.laplace.clone(), |gaussian, (estimate, &sd)| gaussian.extended(estimate.ln(), sd))
+    }
+}

@@ -1,0 +1,80 @@
+//! Fixed points all over the domain, at which fits on different meshes and bases are compared.
+
+use driftwell_fem::Point;
+use driftwell_models::{Linearised, Schrodinger};
+use faer::{ColRef, Mat};
+use rand::SeedableRng;
+
+use super::Fit;
+use crate::setup::Inputs;
+
+const POINTS: usize = 1000;
+
+pub(super) struct Gauge {
+    points: Vec<Point>,
+}
+
+/// ln f at the gauge's points under a Laplace approximation, to first order about the mode.
+pub(super) struct Reading {
+    /// The derivative in the parameters, a row for each point.
+    slopes: Mat<f64>,
+    means: Vec<f64>,
+    sds: Vec<f64>,
+}
+
+impl Gauge {
+    pub fn new(inputs: &Inputs) -> Self {
+        let mut points = inputs
+            .setup
+            .domain
+            .outline()
+            .random_points(POINTS, &mut rand_chacha::ChaCha8Rng::seed_from_u64(0));
+        points.extend(inputs.probes.iter().take(POINTS));
+        Self { points }
+    }
+
+    pub fn read(&self, fit: &Fit<Schrodinger>) -> Reading {
+        let (parameterisation, mode) = (fit.model.parameterisation(), fit.model.anchor());
+        let (link, modes) = (parameterisation.link, parameterisation.basis.modes());
+        let values = parameterisation.basis.sample(&self.points).matrix();
+        let latent = &values * ColRef::from_slice(&mode[..modes]);
+        let rates: Vec<_> = latent.iter().map(|&latent| link.slope(latent) / link.value(latent)).collect();
+        let slopes = Mat::from_fn(values.nrows(), mode.len(), |point, k| {
+            if k < modes { rates[point] * values[(point, k)] } else { 1.0 }
+        });
+        let means =
+            latent.iter().map(|&latent| link.value(latent).ln() + mode.get(modes).unwrap_or(&0.0)).collect();
+        Reading { sds: fit.laplace.sds(slopes.as_ref()), slopes, means }
+    }
+}
+
+impl Reading {
+    /// The greatest shift, in posterior sds, that a change of the parameters causes. A probe on the
+    /// boundary, where Dirichlet modes leave neither shift nor sd, does not count.
+    pub fn shift(&self, change: &[f64]) -> f64 {
+        let floor = 1e-6 * self.typical_sd();
+        (&self.slopes * ColRef::from_slice(change))
+            .iter()
+            .zip(&self.sds)
+            .map(|(shift, sd)| shift.abs() / sd.max(floor))
+            .fold(0.0, f64::max)
+    }
+
+    /// The greatest change of a mean and of an sd, in the sds of `richer`. Towards the boundary Dirichlet
+    /// modes send the sd to zero at a rate that never settles, so no sd counts as less than the typical one.
+    pub fn differences(&self, richer: &Self) -> [f64; 2] {
+        let floor = richer.typical_sd();
+        [(&self.means, &richer.means), (&self.sds, &richer.sds)].map(|(old, new)| {
+            old.iter()
+                .zip(new)
+                .zip(&richer.sds)
+                .map(|((old, new), sd)| (old - new).abs() / sd.max(floor))
+                .fold(0.0, f64::max)
+        })
+    }
+
+    /// The root mean square sd.
+    pub fn typical_sd(&self) -> f64 {
+        ColRef::from_slice(&self.sds).norm_l2() / (self.sds.len() as f64).sqrt()
+    }
+}

@@ -1,0 +1,142 @@
+//! The basis that a problem asks for, and the mesh on which its eigenfunctions are computed.
+
+use std::f64::consts::PI;
+use std::sync::Arc;
+
+use driftwell_fem::{Boundary, Space};
+use driftwell_param::Basis;
+use driftwell_problem::BasisKind;
+
+use super::Setup;
+use crate::Error;
+use crate::error::{Result, refuse};
+
+/// Nodes times modes up to which a basis is cheap enough to compute on a finer mesh than it needs.
+const CHEAP: f64 = 4e6;
+/// Nodes times modes beyond which a fine mesh's vertices alone carry the basis.
+const COSTLY: f64 = 4e7;
+/// Wavenumber times cell size beyond which quadratic elements no longer give eigenvalues to a per cent.
+const COARSEST: f64 = 2.0;
+
+impl Setup {
+    /// At least `modes` eigenfunctions, or the pieces of a piecewise basis.
+    pub fn basis(&self, modes: usize) -> Result<Basis> {
+        let boundary = match &self.problem.prior.basis {
+            BasisKind::Dirichlet => Boundary::Dirichlet,
+            BasisKind::Neumann => Boundary::Neumann,
+            BasisKind::Regions => return self.regions(),
+            BasisKind::Blocks(counts) if counts.len() != self.domain.dimension() => {
+                refuse!(
+                    "prior.blocks has {} numbers, but the domain is {}D",
+                    counts.len(),
+                    self.domain.dimension()
+                )
+            }
+            BasisKind::Blocks(counts) => return Ok(Basis::blocks(self.domain.outline().bounds(), counts)),
+        };
+        if let Some(size) = self.domain.box_size() {
+            return Ok(Basis::waves(size, boundary, modes));
+        }
+        // Weyl's law, with a margin for the boundary's term.
+        let dimension = self.domain.dimension();
+        let density =
+            [PI, 4.0 * PI, 6.0 * PI * PI][dimension - 1] * modes as f64 / self.domain.outline().measure();
+        let mut wavenumber =
+            (1.0 + 0.6 * (modes as f64).powf(-1.0 / dimension as f64)) * density.powf(1.0 / dimension as f64);
+        // A thin domain's eigenvalues are far above that, which only computing them shows.
+        for _ in 0..4 {
+            let space = self.basis_space(wavenumber, modes)?;
+            let spacing = space.mesh().spacing();
+            let basis = Basis::numerical(space, boundary, modes)
+                .map_err(|error| Error::Failure(format!("the basis: {error}")))?;
+            let found = basis.eigenvalues()[basis.modes() - 1].sqrt();
+            if found * spacing <= 1.5 * COARSEST {
+                return Ok(basis);
+            }
+            wavenumber = found.max(1.5 * wavenumber);
+        }
+        refuse!(
+            "no mesh resolved {modes} eigenfunctions of this domain; lower prior.modes, or use the blocks basis"
+        )
+    }
+
+    fn basis_space(&self, wavenumber: f64, modes: usize) -> Result<Arc<Space>> {
+        let (domain, work) =
+            (&self.domain, |resolution, order| self.domain.nodes(resolution, order) * modes as f64);
+        let for_accuracy = |product: f64| domain.resolution_for(product / wavenumber);
+        let mut resolution = for_accuracy(if domain.is_shape() { 0.8 * COARSEST } else { COARSEST });
+        let generous = for_accuracy(0.3 * COARSEST);
+        let nicer = (resolution..=generous)
+            .filter(|_| domain.is_shape())
+            .take_while(|&finer| work(finer, 2) <= CHEAP / 4.0)
+            .last();
+        resolution = resolution
+            .max(nicer.unwrap_or(0))
+            .max(domain.fixed.filter(|&fixed| work(fixed, 2) <= CHEAP).unwrap_or(0));
+        loop {
+            let order = if work(resolution, 2) > COSTLY && generous <= resolution { 1 } else { 2 };
+            // The eigensolver holds about four vectors for each mode.
+            super::memory::require(
+                32.0 * work(resolution, order),
+                &format!("{modes} eigenfunctions of this domain"),
+                "lower prior.modes",
+            )?;
+            let space = Space::new(domain.mesh(resolution)?, order);
+            if space.is_boundary().iter().filter(|&&on| !on).count() >= 3 * modes + 60 {
+                return Ok(Arc::new(space));
+            }
+            resolution = domain.finer(resolution, 1.3);
+        }
+    }
+
+    fn regions(&self) -> Result<Basis> {
+        let mesh = self.domain.outline();
+        let mut groups: Vec<_> =
+            mesh.groups().iter().filter(|group| group.dimension == mesh.dimension()).enumerate().collect();
+        if groups.is_empty() {
+            refuse!(
+                "prior.basis = \"regions\" needs a mesh file with physical groups of cells, and this domain has none"
+            );
+        }
+        // Where groups overlap, as an inclusion does a group for the whole body, the smaller one holds.
+        groups.sort_by_key(|(_, group)| std::cmp::Reverse(group.cells().len()));
+        let mut of_cell = vec![groups.len() as u32; mesh.cell_count()];
+        for (region, group) in &groups {
+            group.cells().iter().for_each(|&cell| of_cell[cell as usize] = *region as u32);
+        }
+        let count = groups.len() + usize::from(of_cell.contains(&(groups.len() as u32)));
+        Ok(Basis::regions(mesh.clone(), of_cell, count))
+    }
+
+    /// The coarsest resolution at which a solver can tell the functions of a basis apart.
+    pub fn least_resolution(&self, basis: &Basis) -> usize {
+        let domain = &self.domain;
+        match (&self.problem.prior.basis, basis.eigenvalues().last()) {
+            (BasisKind::Blocks(counts), _) => {
+                let ([low, high], extent) = (domain.outline().bounds(), domain.extent());
+                let narrowest = counts
+                    .iter()
+                    .enumerate()
+                    .map(|(axis, &count)| (high[axis] - low[axis]) / count as f64)
+                    .fold(extent, f64::min);
+                self.aligned(domain.resolution_for(narrowest * 1.0001))
+            }
+            // Three nodes to the shortest wave.
+            (_, Some(eigenvalue)) => domain.resolution_for(2.0 * domain.order as f64 / eigenvalue.sqrt()),
+            (_, None) => domain.resolution_for(domain.extent()),
+        }
+    }
+
+    /// The least resolution from this one on whose cells do not straddle blocks, if one is near.
+    pub fn aligned(&self, resolution: usize) -> usize {
+        let (BasisKind::Blocks(counts), Some(size)) = (&self.problem.prior.basis, self.domain.box_size())
+        else {
+            return resolution;
+        };
+        let fits = |cells: &usize| {
+            let along = |side: &f64| ((*cells as f64 * side / self.domain.extent()).round() as usize).max(1);
+            size.iter().zip(counts).all(|(side, &count)| along(side).is_multiple_of(count))
+        };
+        (resolution..=2 * resolution).find(fits).unwrap_or(resolution)
+    }
+}

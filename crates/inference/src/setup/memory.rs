@@ -1,0 +1,45 @@
+//! An estimate of a run's memory, made before anything large is allocated.
+
+use std::sync::LazyLock;
+
+use super::Domain;
+use crate::error::{Result, refuse};
+
+/// The machine's memory, or its container's if that is less.
+static LIMIT: LazyLock<f64> = LazyLock::new(|| {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    if total == 0 { f64::INFINITY } else { total as f64 }
+});
+
+/// Bytes at the peak of a run, without the observations.
+pub(crate) fn estimate_memory(domain: &Domain, resolution: usize, modes: usize) -> f64 {
+    let (nodes, modes) = (domain.nodes(resolution, domain.order), modes as f64);
+    let fill = nodes * [3.0, 4.0 * nodes.log2(), 13.0 * nodes.cbrt()][domain.dimension() - 1];
+    // The mesh check's finer mesh takes the most for each node.
+    let per_node = [1e3, 4e3, 2e4][domain.dimension() - 1];
+    let basis = if domain.box_size().is_some() { 3.0 * modes.min(200.0) } else { 4.0 * modes };
+    4e7 + 24.0 * fill + nodes * (per_node + 8.0 * basis) + 40.0 * modes * modes.min(2000.0)
+}
+
+pub(crate) fn require_memory(domain: &Domain, resolution: usize, modes: usize) -> Result<()> {
+    let what =
+        format!("a mesh of about {:.0} nodes with {modes} modes", domain.nodes(resolution, domain.order));
+    require(
+        estimate_memory(domain, resolution, modes),
+        &what,
+        &format!("lower {} or prior.modes", domain.key()),
+    )
+}
+
+pub(super) fn require(bytes: f64, what: &str, mend: &str) -> Result<()> {
+    if bytes > *LIMIT {
+        refuse!(
+            "{what} would need about {:.0} GB of memory, and this machine has {:.0} GB; {mend}",
+            bytes / 1e9,
+            *LIMIT / 1e9
+        );
+    }
+    Ok(())
+}

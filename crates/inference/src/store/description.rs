@@ -1,0 +1,202 @@
+//! What a set of draws is of. It is stored as JSON, so that later releases can read it.
+
+use std::ops::Range;
+
+use driftwell_problem::Geometry;
+use driftwell_sampler::Report;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use crate::setup::Inputs;
+use crate::{Check, Stage};
+
+/// Everything about a run that is fixed before it samples.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Description {
+    pub format_version: i64,
+    /// The resolved problem, as TOML.
+    pub problem: String,
+    pub fingerprint: Fingerprint,
+    /// The seed and shard of each run whose chains these are.
+    pub streams: Vec<[u64; 2]>,
+    pub instruction_set: String,
+    pub method: String,
+    pub model: String,
+    /// The effective sample size that was asked for, if any.
+    pub ess: Option<f64>,
+    pub chains: usize,
+    pub columns: Columns,
+    /// The checks that need no draws.
+    pub checks: Vec<Check>,
+    pub notes: Vec<String>,
+    pub stages: Vec<Stage>,
+}
+
+impl Description {
+    pub const FORMAT_VERSION: i64 = super::FORMAT_VERSION;
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("plain data")
+    }
+
+    pub fn from_json(text: &[u8], path: &std::path::Path) -> crate::error::Result<Self> {
+        match serde_json::from_slice::<Self>(text) {
+            Ok(description) if description.format_version <= Self::FORMAT_VERSION => Ok(description),
+            _ => crate::error::refuse!(
+                "{} is not in a format that this release reads; a newer Driftwell may have written it",
+                path.display()
+            ),
+        }
+    }
+}
+
+/// The numbers that are recorded of each draw, in order: θ, the unknown scalars, the probes, the
+/// functionals, and then each [`Stat`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Columns {
+    pub modes: usize,
+    pub scalars: Vec<String>,
+    /// Each probe's position, in words.
+    pub probes: Vec<String>,
+    /// Each functional's name and threshold.
+    pub functionals: Vec<(String, Option<f64>)>,
+}
+
+impl Columns {
+    pub fn scalar(&self, name: &str) -> Option<usize> {
+        Some(self.modes + self.scalars.iter().position(|scalar| scalar == name)?)
+    }
+
+    pub fn probes(&self) -> Range<usize> {
+        self.modes + self.scalars.len()..self.modes + self.scalars.len() + self.probes.len()
+    }
+
+    pub fn functionals(&self) -> Range<usize> {
+        self.probes().end..self.probes().end + self.functionals.len()
+    }
+
+    /// The number of columns that describe the posterior, and not the sampler.
+    pub fn quantities(&self) -> usize {
+        self.functionals().end
+    }
+
+    pub fn stat(&self, stat: Stat) -> usize {
+        self.quantities() + stat as usize
+    }
+
+    pub fn count(&self) -> usize {
+        self.quantities() + Stat::ALL.len()
+    }
+
+    /// A quantity's name, as in the posterior file.
+    pub fn name(&self, column: usize) -> String {
+        if column < self.modes {
+            format!("theta[{column}]")
+        } else if column < self.probes().start {
+            self.scalars[column - self.modes].clone()
+        } else if column < self.probes().end {
+            format!("probe[{}]", column - self.probes().start)
+        } else {
+            self.functionals[column - self.probes().end].0.clone()
+        }
+    }
+}
+
+/// What is recorded of the step that gave a draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stat {
+    Density,
+    Acceptance,
+    Step,
+    Steps,
+    Diverging,
+    Outside,
+}
+
+impl Stat {
+    pub const ALL: [Self; 6] =
+        [Self::Density, Self::Acceptance, Self::Step, Self::Steps, Self::Diverging, Self::Outside];
+
+    /// ArviZ's name for it.
+    pub fn name(self) -> &'static str {
+        ["lp", "acceptance_rate", "step_size", "n_steps", "diverging", "outside_proxy"][self as usize]
+    }
+
+    pub fn of(self, report: &Report) -> f64 {
+        [
+            report.density,
+            report.acceptance,
+            report.step,
+            report.steps.into(),
+            report.diverged.into(),
+            report.outside,
+        ][self as usize]
+    }
+}
+
+/// What must be unchanged for draws to belong together. Files count by their content, not their names.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Fingerprint {
+    /// The problem as given, less its paths, its seed and its length.
+    settings: String,
+    observations: u64,
+    mesh: u64,
+    probes: u64,
+}
+
+impl Fingerprint {
+    pub fn new(inputs: &Inputs) -> Self {
+        let mut problem = inputs.setup.problem.clone();
+        (problem.sampler.ess, problem.sampler.draws, problem.sampler.max_gradients, problem.sampler.seed) =
+            (None, None, None, 0);
+        problem.output.probes = None;
+        if let Some(data) = &mut problem.data {
+            (data.file, data.mask) = ("data".into(), None);
+        }
+        let mut mesh = Xxh3::new();
+        if let Geometry::Mesh(path) = &mut problem.domain.geometry {
+            *path = "mesh".into();
+            let space = driftwell_fem::Space::new(inputs.setup.domain.outline().clone(), 2);
+            mesh.update(bytemuck::cast_slice(space.points()));
+            mesh.update(bytemuck::cast_slice(space.connectivity()));
+            (0..space.mesh().groups().len())
+                .for_each(|group| mesh.update(bytemuck::cast_slice(&space.group_nodes(group))));
+        }
+        let (observations, mut data) = (&inputs.observations, Xxh3::new());
+        for values in [
+            observations.points.as_flattened(),
+            &observations.values,
+            observations.sds.as_deref().unwrap_or(&[]),
+        ] {
+            data.update(bytemuck::cast_slice(values));
+        }
+        let probes = xxh3_64(bytemuck::cast_slice(&inputs.probes));
+        Self { settings: problem.to_toml(), observations: data.digest(), mesh: mesh.digest(), probes }
+    }
+
+    #[cfg(test)]
+    pub fn blank() -> Self {
+        Self { settings: String::new(), observations: 0, mesh: 0, probes: 0 }
+    }
+
+    /// How another differs from this one, in words.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let only_in = |a: &str, b: &str| {
+            a.lines().find(|line| !b.lines().any(|known| known == *line)).map(|line| format!("`{line}`"))
+        };
+        let hashes = [
+            ("observations", self.observations, other.observations),
+            ("meshes", self.mesh, other.mesh),
+            ("probes", self.probes, other.probes),
+        ];
+        match (only_in(&self.settings, &other.settings), only_in(&other.settings, &self.settings)) {
+            (Some(old), Some(new)) => Some(format!("one has {old} and the other {new}")),
+            (Some(line), None) | (None, Some(line)) => Some(format!("only one has {line}")),
+            _ if self.settings != other.settings => Some("their settings differ".into()),
+            _ => hashes
+                .iter()
+                .find(|(_, old, new)| old != new)
+                .map(|(name, ..)| format!("their {name} differ")),
+        }
+    }
+}

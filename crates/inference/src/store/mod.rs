@@ -1,0 +1,30 @@
+//! Where results live: a journal while a run is going, and the posterior file when it is done.
+
+mod description;
+mod draws;
+mod fields;
+mod posterior;
+mod scene;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use description::{Columns, Description, Fingerprint, Stat};
+pub(crate) use draws::{Draws, journal_path};
+pub(crate) use posterior::{PosteriorFile, write_posterior};
+pub(crate) use scene::Scene;
+
+/// Of the posterior file and the journal. Every later release must open every earlier version.
+const FORMAT_VERSION: i64 = 1;
+/// Of the sampler's state within them. State of another version is dropped, and the draws are kept.
+const STATE_VERSION: u8 = 1;
+
+/// A part of the sampler's state, as bytes.
+pub(crate) fn encode(state: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(state, vec![STATE_VERSION]).expect("state holds only numbers")
+}
+
+/// Nothing if the bytes are empty or of another version.
+pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    postcard::from_bytes(bytes.strip_prefix(&[STATE_VERSION])?).ok()
+}

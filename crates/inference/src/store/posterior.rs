@@ -1,0 +1,252 @@
+//! The posterior file: HDF5, laid out as ArviZ expects.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use driftwell_diagnostics::{Estimate, quantiles};
+use driftwell_formats::netcdf::{Reader, Writer};
+use faer::{Mat, MatRef};
+
+use super::fields::{STATISTICS, field_statistics};
+use super::{Columns, Description, Draws, FORMAT_VERSION, Scene, Stat};
+use crate::Summary;
+use crate::error::{Result, refuse};
+
+/// The parts of the sampler's state, as [`Draws::state`] gives them.
+const STATE: [&str; 3] = ["plan", "tuning", "checkpoint"];
+/// Bytes of state in a row, since each index along a dimension costs a coordinate.
+const STATE_ROW: usize = 512;
+
+/// Some adjacent columns, as one variable of the file.
+struct Variable {
+    group: &'static str,
+    name: String,
+    columns: Range<usize>,
+    /// The name of the dimension after chain and draw, if there is one.
+    dimension: Option<&'static str>,
+}
+
+fn variables(description: &Description) -> Vec<Variable> {
+    let columns: &Columns = &description.columns;
+    let vectors = [("theta", 0..columns.modes, "mode"), ("probe", columns.probes(), "point")];
+    let vectors = vectors.into_iter().filter(|(_, columns, _)| !columns.is_empty());
+    let scalars = (columns.modes..columns.probes().start)
+        .chain(columns.functionals())
+        .map(|column| ("posterior", columns.name(column), column));
+    let stats = Stat::ALL
+        .into_iter()
+        .filter(|_| description.method != "laplace")
+        .map(|stat| ("sample_stats", stat.name().into(), columns.stat(stat)));
+    vectors
+        .map(|(name, columns, dimension)| Variable {
+            group: "posterior",
+            name: name.into(),
+            columns,
+            dimension: Some(dimension),
+        })
+        .chain(scalars.chain(stats).map(|(group, name, column)| Variable {
+            group,
+            name,
+            columns: column..column + 1,
+            dimension: None,
+        }))
+        .collect()
+}
+
+impl Variable {
+    fn is(&self, stat: Stat) -> bool {
+        self.group == "sample_stats" && self.name == stat.name()
+    }
+
+    /// The start and the count of some draws of all chains.
+    fn slab(&self, chains: usize, draws: Range<usize>) -> [Vec<usize>; 2] {
+        let rank = 2 + usize::from(self.dimension.is_some());
+        [[0, draws.start, 0], [chains, draws.len(), self.columns.len()]].map(|corner| corner[..rank].to_vec())
+    }
+
+    fn write(&self, file: &mut Writer, draws: &Draws) -> Result<()> {
+        let (group, name, chains) = (self.group, &self.name, draws.description.chains);
+        let dimensions: Vec<_> = [("chain", chains), ("draw", draws.count())]
+            .into_iter()
+            .chain(self.dimension.map(|name| (name, self.columns.len())))
+            .collect();
+        match () {
+            () if self.is(Stat::Diverging) => file.declare::<bool>(group, name, &dimensions)?,
+            () if self.is(Stat::Steps) => file.declare::<i64>(group, name, &dimensions)?,
+            () => file.declare::<f64>(group, name, &dimensions)?,
+        }
+        draws.for_each_round(self.columns.clone(), |first, round| {
+            let [start, count] = self.slab(chains, first..first + round.nrows() / chains);
+            let values = round.row_iter().flat_map(|row| row.iter().copied());
+            Ok(match () {
+                () if self.is(Stat::Diverging) => file.write_slice(
+                    group,
+                    name,
+                    &start,
+                    &count,
+                    &values.map(|x| x != 0.0).collect::<Vec<_>>(),
+                ),
+                () if self.is(Stat::Steps) => file.write_slice(
+                    group,
+                    name,
+                    &start,
+                    &count,
+                    &values.map(|x| x as i64).collect::<Vec<_>>(),
+                ),
+                () => file.write_slice(group, name, &start, &count, &values.collect::<Vec<_>>()),
+            }?)
+        })
+    }
+
+    fn read(&self, file: &Reader, chains: usize, draws: Range<usize>) -> Result<Vec<f64>> {
+        let (group, name, [start, count]) = (self.group, &self.name, self.slab(chains, draws));
+        Ok(match () {
+            () if self.is(Stat::Diverging) => {
+                file.read_slice::<bool>(group, name, &start, &count)?.into_iter().map(f64::from).collect()
+            }
+            () if self.is(Stat::Steps) => {
+                file.read_slice::<i64>(group, name, &start, &count)?.into_iter().map(|x| x as f64).collect()
+            }
+            () => file.read_slice(group, name, &start, &count)?,
+        })
+    }
+}
+
+/// Writes the file under a temporary name, reads it back and renames it. Completes the summary with the
+/// range of the field.
+pub(crate) fn write_posterior(
+    path: &Path,
+    draws: &Draws,
+    scene: Option<&Scene>,
+    estimates: &[Estimate],
+    summary: &mut Summary,
+) -> Result<()> {
+    let (description, mut file) = (&draws.description, Writer::create(path)?);
+    file.attribute("", "format_version", FORMAT_VERSION)?;
+    file.attribute("", "driftwell_version", env!("CARGO_PKG_VERSION"))?;
+    file.attribute("", "problem", &*description.problem)?;
+    file.attribute("", "method", &*description.method)?;
+    file.attribute("", "trustworthy", i64::from(summary.trustworthy))?;
+    variables(description).iter().try_for_each(|variable| variable.write(&mut file, draws))?;
+    if let Some(scene) = scene {
+        scene.write(&mut file, description.columns.modes)?;
+        let statistics = field_statistics(draws, scene)?;
+        let column = |index: usize| statistics.iter().map(|point| point[index]).collect::<Vec<_>>();
+        for (index, name) in STATISTICS.iter().enumerate() {
+            file.variable("field", name, &[("point", statistics.len())], &column(index))?;
+        }
+        let ([least, greatest], [sd]) =
+            (quantiles(&mut column(0), [0.0, 1.0]), quantiles(&mut column(1), [0.5]));
+        summary.field =
+            Some([least, greatest, sd]).filter(|range| range.iter().all(|value| value.is_finite()));
+    }
+    write_diagnostics(&mut file, &description.columns, estimates, summary)?;
+    file.attribute("state", "description", description.to_json())?;
+    for (name, mut bytes) in STATE.into_iter().zip(draws.state()?).filter(|(_, bytes)| !bytes.is_empty()) {
+        bytes.resize(bytes.len().next_multiple_of(STATE_ROW), 0);
+        file.variable(
+            "state",
+            name,
+            &[(&format!("{name}_row"), bytes.len() / STATE_ROW), ("byte", STATE_ROW)],
+            &bytes,
+        )?;
+    }
+    Ok(file.finish()?)
+}
+
+fn write_diagnostics(
+    file: &mut Writer,
+    columns: &Columns,
+    estimates: &[Estimate],
+    summary: &Summary,
+) -> Result<()> {
+    const GROUP: &str = "diagnostics";
+    fn each<T, U>(items: &[T], part: impl Fn(&T) -> U) -> Vec<U> {
+        items.iter().map(part).collect()
+    }
+    file.attribute(GROUP, "summary", serde_json::to_string(summary).expect("plain data"))?;
+    let (check, stage, quantity) = (
+        [("check", summary.checks.len())],
+        [("stage", summary.stages.len())],
+        [("quantity", estimates.len())],
+    );
+    file.labels(GROUP, "check", &each(&summary.checks, |check| check.name.clone()))?;
+    file.variable(GROUP, "passed", &check, &each(&summary.checks, |check| check.passed))?;
+    file.variable(GROUP, "value", &check, &each(&summary.checks, |check| check.value.unwrap_or(f64::NAN)))?;
+    file.labels(GROUP, "stage", &each(&summary.stages, |stage| stage.name.clone()))?;
+    file.variable(GROUP, "seconds", &stage, &each(&summary.stages, |stage| stage.seconds))?;
+    file.variable(GROUP, "solves", &stage, &each(&summary.stages, |stage| stage.solves as i64))?;
+    file.labels(
+        GROUP,
+        "quantity",
+        &(0..estimates.len()).map(|column| columns.name(column)).collect::<Vec<_>>(),
+    )?;
+    let rows =
+        each(estimates, |estimate| [estimate.rhat, estimate.ess_bulk, estimate.ess_tail, estimate.mcse]);
+    for (index, name) in ["rhat", "ess_bulk", "ess_tail", "mcse"].into_iter().enumerate() {
+        file.variable(GROUP, name, &quantity, &each(&rows, |row| row[index]))?;
+    }
+    Ok(())
+}
+
+/// A finished posterior file, checked for damage.
+pub(crate) struct PosteriorFile {
+    pub path: PathBuf,
+    file: Reader,
+    pub description: Description,
+    pub summary: Summary,
+}
+
+impl PosteriorFile {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = Reader::open(path)?;
+        if !file.has("", "driftwell_version") {
+            refuse!("{} is an HDF5 file, but not a Driftwell posterior", path.display());
+        }
+        file.verify()?;
+        let description = Description::from_json(file.text("state", "description")?.as_bytes(), path)?;
+        let Ok(summary) = serde_json::from_str(&file.text("diagnostics", "summary")?) else {
+            refuse!("{} is damaged: its summary cannot be read", path.display());
+        };
+        Ok(Self { path: path.into(), file, description, summary })
+    }
+
+    pub fn scene(&self) -> Result<Option<Scene>> {
+        self.file
+            .has("mesh", "points")
+            .then(|| Scene::read(&self.file, self.description.columns.modes))
+            .transpose()
+    }
+
+    /// The plan, the tuning and the checkpoint, each empty if the file has none.
+    pub fn state(&self) -> Result<[Vec<u8>; 3]> {
+        let [plan, tuning, checkpoint] = STATE.map(|name| {
+            self.file.has("state", name).then(|| self.file.read::<u8>("state", name)).transpose()
+        });
+        Ok([plan?, tuning?, checkpoint?].map(Option::unwrap_or_default))
+    }
+
+    /// Copies the first `count` draws of these files' chains into a journal, the last round with `checkpoint`.
+    pub fn copy_draws(files: &[Self], count: usize, draws: &mut Draws, checkpoint: &[u8]) -> Result<()> {
+        let (chains, columns) = (draws.description.chains, draws.description.columns.count());
+        for first in (0..count).step_by(Draws::at_once(chains * columns)) {
+            let range = first..count.min(first + Draws::at_once(chains * columns));
+            let (mut round, mut row) = (Mat::zeros(chains * range.len(), columns), 0);
+            for source in files {
+                let rows = source.description.chains * range.len();
+                for variable in variables(&source.description) {
+                    let (values, width) = (
+                        variable.read(&source.file, source.description.chains, range.clone())?,
+                        variable.columns.len(),
+                    );
+                    round
+                        .submatrix_mut(row, variable.columns.start, rows, width)
+                        .copy_from(MatRef::from_row_major_slice(&values, rows, width));
+                }
+                row += rows;
+            }
+            draws.append(round.as_ref(), if range.end == count { checkpoint } else { &[] })?;
+        }
+        Ok(())
+    }
+}

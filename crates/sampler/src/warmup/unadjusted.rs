@@ -1,0 +1,240 @@
+//! Warm-up by, and of, the unadjusted Langevin algorithm.
+
+use faer::Mat;
+use serde::{Deserialize, Serialize};
+
+use super::{Radius, Settings, Warmed};
+use crate::descent::least_variance;
+use crate::{
+    Chains, Ensemble, Gaussian, Kernel, Langevin, Proxy, Report, Scheme, Target, Tuning, curvature_range,
+};
+
+const LONGEST_STEP: f64 = 0.5;
+/// Below this a run would take days; the checks then say that the method does not suit the problem.
+const SHORTEST_STEP: f64 = 2e-3;
+const ROUNDS_OF_TUNING: usize = 6;
+
+/// The error that an unadjusted chain's step causes, in the worst of the quantities watched.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Bias {
+    /// In a mean, in standard deviations, less twice the standard error of that estimate.
+    pub mean: f64,
+    /// In a standard deviation, as a share of it, less twice the standard error.
+    pub sd: f64,
+    /// The largest of those standard errors.
+    pub error: f64,
+}
+
+impl Bias {
+    /// The most that a mean may be off.
+    pub const MEAN_LIMIT: f64 = 0.03;
+    /// The most that a standard deviation may be off.
+    pub const SD_LIMIT: f64 = 0.02;
+
+    /// Whether both are within their limits, and were measured well enough to tell.
+    pub fn is_small(&self) -> bool {
+        self.mean <= Self::MEAN_LIMIT && self.sd <= Self::SD_LIMIT && self.error <= 0.05
+    }
+}
+
+impl Proxy {
+    /// The greatest share of its time that a chain may spend where the proxy is not the posterior.
+    pub const OUTSIDE_LIMIT: f64 = 1e-3;
+}
+
+pub(super) struct Carried {
+    pub chains: Chains,
+    pub step: f64,
+    pub outside: f64,
+}
+
+/// A short run with a capped drift. Where the theory's conditions hold it ends in the bulk; where they do
+/// not, it does no harm, and the Hamiltonian windows go on from there without the proxy.
+pub(super) fn carry_to_bulk(
+    target: &dyn Target,
+    laplace: &Gaussian,
+    chains: &Chains,
+    settings: &Settings<'_>,
+) -> Carried {
+    let radius =
+        if let Some(Radius::Whitened(radius)) = settings.radius { radius } else { default_radius(laplace) };
+    let kernel = starting_kernel(target, laplace, chains, Scheme::LeimkuhlerMatthews, radius);
+    let mut run = Run { target, reference: laplace, chains: chains.clone(), settings };
+    let reports = run.advance(&kernel, 24);
+    Carried { chains: run.chains, step: kernel.step, outside: share_outside(&reports) }
+}
+
+/// Shrinks the step and widens the ball until the bias is small and the chains stay inside.
+pub(super) fn tune(
+    target: &dyn Target,
+    laplace: &Gaussian,
+    starts: Chains,
+    scheme: Scheme,
+    settings: &Settings<'_>,
+) -> Warmed {
+    let (reference, radius) = match settings.radius {
+        None => (laplace.clone(), default_radius(laplace)),
+        Some(Radius::Whitened(radius)) => (laplace.clone(), radius),
+        Some(Radius::Euclidean(radius)) => {
+            let scale = least_variance(laplace).sqrt();
+            (Gaussian::diagonal(laplace.mean.clone(), vec![scale; laplace.dimension()]), radius / scale)
+        }
+    };
+    let mut kernel = starting_kernel(target, &reference, &starts, scheme, radius);
+    let mut run = Run { target, reference: &reference, chains: starts, settings };
+    for _ in 0..2 {
+        run.advance(&kernel, steps_for(4.0, kernel.step));
+        kernel.step = stable_step(target, &reference, &run.chains);
+    }
+    (kernel.step, kernel.longest_drift) = (settings.step.unwrap_or(kernel.step), None);
+    let mut round = 0;
+    loop {
+        let (bias, reports) = run.measure_bias(&kernel);
+        let outside = share_outside(&reports);
+        log::debug!(
+            "Langevin step {:.4}, radius {:.1}: {bias:?}, {outside:.4} outside",
+            kernel.step,
+            kernel.proxy.radius
+        );
+        let failed = reports.iter().any(|report| report.diverged);
+        let must_widen = outside > Proxy::OUTSIDE_LIMIT && settings.radius.is_none();
+        let must_shrink =
+            (failed || !bias.is_small()) && settings.step.is_none() && kernel.step > SHORTEST_STEP;
+        round += 1;
+        if round == ROUNDS_OF_TUNING || !(must_widen || must_shrink) {
+            let (chains, kernel) = (run.chains, Kernel::Langevin(kernel));
+            let tuning = Tuning { reference: reference.clone(), kernel, approximation: None };
+            return Warmed { tuning, chains, outside: Some(outside), bias: Some(bias) };
+        }
+        if must_widen {
+            widen(&mut kernel, target, &reference);
+        }
+        if must_shrink {
+            let excess = (bias.mean / Bias::MEAN_LIMIT).max(bias.sd / Bias::SD_LIMIT);
+            kernel.step = (kernel.step / (1.2 * excess).clamp(1.5, 4.0)).max(SHORTEST_STEP);
+        }
+    }
+}
+
+pub(super) fn widen(kernel: &mut Langevin, target: &dyn Target, reference: &Gaussian) {
+    kernel.proxy = Proxy::new(target, reference, 1.5 * kernel.proxy.radius);
+}
+
+/// Half of it lies well beyond the bulk of a Gaussian, at √D ± 0.7, also in few dimensions.
+fn default_radius(reference: &Gaussian) -> f64 {
+    let bulk = (reference.dimension() as f64).sqrt();
+    (5.0 * bulk).max(2.0 * (bulk + 4.0))
+}
+
+fn starting_kernel(
+    target: &dyn Target,
+    reference: &Gaussian,
+    chains: &Chains,
+    scheme: Scheme,
+    radius: f64,
+) -> Langevin {
+    Langevin {
+        step: stable_step(target, reference, chains),
+        scheme,
+        proxy: Proxy::new(target, reference, radius),
+        longest_drift: Some((reference.dimension() as f64).sqrt()),
+        merged: 1,
+    }
+}
+
+/// 1/(greatest curvature where the chains stand).
+fn stable_step(target: &dyn Target, reference: &Gaussian, chains: &Chains) -> f64 {
+    let [_, greatest] = curvature_range(target, reference, reference.colour(chains.points()).as_ref(), 5);
+    if greatest.is_nan() {
+        SHORTEST_STEP
+    } else {
+        (1.0 / greatest.max(1.0 / LONGEST_STEP)).max(SHORTEST_STEP)
+    }
+}
+
+fn steps_for(time: f64, step: f64) -> usize {
+    (time / step.max(SHORTEST_STEP)).ceil() as usize
+}
+
+fn share_outside(reports: &[Report]) -> f64 {
+    reports.iter().map(|report| report.outside).sum::<f64>() / reports.len() as f64
+}
+
+struct Run<'a> {
+    target: &'a dyn Target,
+    reference: &'a Gaussian,
+    chains: Chains,
+    settings: &'a Settings<'a>,
+}
+
+impl<'a> Run<'a> {
+    fn ensemble(&self, kernel: Langevin, chains: &Chains) -> Ensemble<'a> {
+        let tuning = Tuning {
+            reference: self.reference.clone(),
+            kernel: Kernel::Langevin(kernel),
+            approximation: None,
+        };
+        Ensemble::new(self.target, &tuning, self.settings.streams, chains)
+    }
+
+    fn advance(&mut self, kernel: &Langevin, steps: usize) -> Vec<Report> {
+        let mut ensemble = self.ensemble(kernel.clone(), &self.chains);
+        let reports = ensemble.advance(1, steps).reports;
+        self.chains = ensemble.chains();
+        reports
+    }
+
+    /// Drives each chain and a twin at half the step with the same Brownian path. Their difference has
+    /// little noise, and is half the bias if that is of first order in the step, and more of it otherwise.
+    fn measure_bias(&mut self, kernel: &Langevin) -> (Bias, Vec<Report>) {
+        let (start, count) = (self.chains.iteration, self.chains.count);
+        let mut twins = self.chains.clone();
+        twins.iteration = 2 * start;
+        let mut whole = self.ensemble(Langevin { merged: 2, ..kernel.clone() }, &self.chains);
+        let mut halved = self.ensemble(Langevin { step: kernel.step / 2.0, ..kernel.clone() }, &twins);
+        // Groups of successive draws stand in for chains when there are too few to give a standard error.
+        let (groups, per_group) = (count * 16usize.div_ceil(count), 100);
+        let (draws, thin, settling) =
+            (groups / count * per_group, steps_for(0.25, kernel.step), steps_for(3.0, kernel.step));
+        let [coarse, fine] = [(&mut whole, 1), (&mut halved, 2)].map(|(ensemble, factor)| {
+            ensemble.advance(1, settling * factor);
+            ensemble.advance(draws, thin * factor)
+        });
+        let (before, later) = (self.chains.gradients, halved.chains());
+        self.chains = whole.chains();
+        (self.chains.iteration, self.chains.gradients) =
+            (later.iteration, self.chains.gradients + later.gradients - before);
+
+        let [coarse_values, fine_values] =
+            [&coarse, &fine].map(|trace| (self.settings.quantities)(trace.positions.as_ref()));
+        (compare(&coarse_values, &fine_values, groups), coarse.reports)
+    }
+}
+
+fn compare(coarse: &Mat<f64>, fine: &Mat<f64>, groups: usize) -> Bias {
+    let (count, per_group) = (fine.ncols() as f64, fine.ncols() / groups);
+    let mut bias = Bias { mean: 0.0, sd: 0.0, error: 0.0 };
+    for (coarse, fine) in coarse.row_iter().zip(fine.row_iter()) {
+        let centre = fine.sum() / count;
+        let sd = (fine.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / count).sqrt();
+        if sd <= 1e-12 * centre.abs() {
+            continue;
+        }
+        for (power, worst) in [(1, &mut bias.mean), (2, &mut bias.sd)] {
+            let moment = |value: f64| ((value - centre) / sd).powi(power) / f64::from(power);
+            let difference =
+                |draw: usize| 2.0 * (moment(coarse[draw]) - moment(fine[draw])) / per_group as f64;
+            let by_group: Vec<f64> = (0..groups)
+                .map(|group| (group * per_group..(group + 1) * per_group).map(difference).sum())
+                .collect();
+            let mean = by_group.iter().sum::<f64>() / groups as f64;
+            let error = (by_group.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
+                / (groups * (groups - 1)) as f64)
+                .sqrt();
+            // `min` turns NaN into the cap, so that a failed measurement fails the check.
+            *worst = worst.max((mean.abs() - 2.0 * error).min(1e3));
+            bias.error = bias.error.max(error.min(1e3));
+        }
+    }
+    bias
+}
