@@ -24,6 +24,11 @@ pub(super) fn read(path: &Path, choice: &Choice, order: Order) -> Result<Array, 
     let mut paths = file.dataset_paths().map_err(damaged)?;
     // MATLAB keeps the contents of cells and objects in the groups #refs# and #subsystem#.
     paths.retain(|path| order != Order::Matlab || !path.starts_with('#'));
+    // A dataset is listed under one path only, but links may give it others.
+    let asked = choice.name.map(|name| name.trim_start_matches('/').to_owned());
+    paths.extend(
+        asked.filter(|name| order == Order::C && !paths.contains(name) && file.dataset(name).is_ok()),
+    );
     let entries: Vec<Entry> = paths.iter().map(|path| entry(&file, path, order)).collect();
     let chosen = choice.among(&entries)?;
     let (entry, dataset) = (&entries[chosen], file.dataset(&paths[chosen]).map_err(damaged)?);

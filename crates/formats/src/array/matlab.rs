@@ -26,15 +26,6 @@ const COMPRESSED: u32 = 15;
 const COMPLEX_FLAG: u32 = 0x800;
 const OPAQUE_CLASS: u32 = 17;
 
-/// Whether a file that starts so is big-endian, or `None` if it is not of this format.
-pub(super) fn byte_order(start: &[u8]) -> Option<bool> {
-    match start.get(124..128)? {
-        b"\x00\x01IM" => Some(false),
-        b"\x01\x00MI" => Some(true),
-        _ => None,
-    }
-}
-
 /// The bytes of one variable, inflated.
 struct Stream<'a> {
     source: Box<dyn Read + 'a>,

@@ -54,10 +54,13 @@ impl Array {
             [b'C', b'D', b'F', ..] => Err(Fault::whole(
                 "this is netCDF 3; convert it to netCDF-4, as with `nccopy -k nc4 old.nc new.nc`",
             )),
-            _ if start.starts_with(b"MATLAB 7.3") => hdf5::read(path, choice, Order::Matlab),
-            _ => match matlab::byte_order(&start) {
-                Some(big_endian) => matlab::read(file, big_endian, choice),
-                None => hdf5::read(path, choice, Order::C),
+            [0x89, b'H', b'D', b'F', ..] => hdf5::read(path, choice, Order::C),
+            // MATLAB's version and byte order. The text before them is no guide: some files of 7.3 say 7.0.
+            _ => match start.get(124..) {
+                Some(b"\x00\x01IM") => matlab::read(file, false, choice),
+                Some(b"\x01\x00MI") => matlab::read(file, true, choice),
+                Some(b"\x00\x02IM" | b"\x02\x00MI") => hdf5::read(path, choice, Order::Matlab),
+                _ => hdf5::read(path, choice, Order::C),
             },
         };
         array.map_err(|fault| fault.in_file(path))

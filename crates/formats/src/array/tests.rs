@@ -46,7 +46,7 @@ fn reals(shape: &str, values: &[f64]) -> Vec<u8> {
     npy(&format!("{{'descr': '<f8', 'fortran_order': False, 'shape': ({shape})}}"), values)
 }
 
-const IMAGES: [(&str, &str); 10] = [
+const IMAGES: [(&str, &str); 12] = [
     ("image.npy", ""),
     ("masked.npz", "image"),
     ("v6.mat", "image"),
@@ -56,6 +56,8 @@ const IMAGES: [(&str, &str); 10] = [
     ("big-endian.mat", ""),
     ("v73.mat", "scan.image"),
     ("nested.hdf5", "image"),
+    ("nested.hdf5", "soft"),
+    ("nested.hdf5", "twin"),
     ("latest.hdf5", "image"),
 ];
 
