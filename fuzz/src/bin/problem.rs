@@ -1,0 +1,36 @@
+//! Problem files with their overrides and formulas. Whatever is accepted must be written and read back equal.
+#![no_main]
+
+use std::path::Path;
+
+use driftwell_problem::{ByGroup, Formula, Model, Problem};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let input = String::from_utf8_lossy(bytes);
+    let mut parts = input.split("\n--set ");
+    let text = parts.next().unwrap_or_default();
+    let overrides: Vec<String> = parts.map(str::to_owned).collect();
+    if let Ok(formula) = Formula::parse(text) {
+        evaluate(&formula);
+    }
+    let Ok(problem) = Problem::parse(text, Path::new("case"), &overrides) else { return };
+    assert!(problem.unused_settings().iter().all(|sentence| sentence.ends_with('.')));
+    let written = problem.to_toml();
+    assert_eq!(Problem::parse(&written, Path::new(""), &[]).expect(&written), problem);
+    problem.prior.background.iter().for_each(evaluate);
+    match &problem.model {
+        Model::Schrodinger { boundary: ByGroup::Everywhere(formula) } => evaluate(formula),
+        Model::Schrodinger { boundary: ByGroup::Groups(groups) } => {
+            groups.iter().for_each(|(_, formula)| evaluate(formula));
+        }
+    }
+});
+
+/// A formula and its printed form must agree.
+fn evaluate(formula: &Formula) {
+    let printed = Formula::parse(&formula.to_string()).expect("a printed formula parses");
+    for point in [[0.0; 3], [0.5, -2.0, 3.0], [1e308, -1e-308, -1.0]] {
+        let (first, second) = (formula.evaluate(&point), printed.evaluate(&point));
+        assert!(first == second || (first.is_nan() && second.is_nan()));
+    }
+}
