@@ -131,9 +131,8 @@ fn estimates(summary: &Summary) -> String {
             (functional.threshold, functional.probability, functional.probability_mcse)
         {
             text += &format!(
-                "  The probability that {} exceeds {threshold} is {probability:.3} ± {}.\n",
-                functional.name,
-                number(error, 1)
+                "  The probability that {} exceeds {threshold} is {probability:.3}, with a sampling error of {error:.3}.\n",
+                functional.name
             );
         }
     }

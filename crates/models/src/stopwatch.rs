@@ -55,14 +55,14 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    pub fn start(&mut self) {
-        self.last = Some(Instant::now());
+    pub fn restart(&mut self) {
+        *self = Self { last: Some(Instant::now()), ..Self::default() };
     }
 
     pub fn lap(&mut self, finished: Phase) {
         if let Some(last) = self.last {
             self.seconds[finished as usize] += last.elapsed().as_secs_f64();
-            self.start();
+            self.last = Some(Instant::now());
         }
     }
 }

@@ -9,11 +9,11 @@ use crate::point::Point;
 const SIDES: [&str; 6] = ["left", "right", "bottom", "top", "back", "front"];
 
 /// The cells of a grid with `counts` cubes along each axis, whose vertices `place` positions by their
-/// indices. Cubes before the index `mirror` along an axis are reflected in that axis.
+/// indices. A cube is reflected in each axis along which its index is `mirrored`.
 pub(super) fn grid(
     counts: &[usize],
     tensor: bool,
-    mirror: usize,
+    mirrored: impl Fn(usize) -> bool,
     place: impl Fn([usize; 3]) -> Point,
 ) -> Cells {
     let kind = CellKind::of(counts.len(), tensor);
@@ -31,7 +31,7 @@ pub(super) fn grid(
     for cube in indices(cubes) {
         corners.extend(steps.iter().map(|step| {
             let [i, j, k] =
-                from_fn(|axis| cube[axis] + ((step >> axis & 1) ^ usize::from(cube[axis] < mirror)));
+                from_fn(|axis| cube[axis] + ((step >> axis & 1) ^ usize::from(mirrored(cube[axis]))));
             (i + vertices[0] * (j + vertices[1] * k)) as u32
         }));
     }
@@ -43,7 +43,8 @@ fn indices([x, y, z]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 }
 
 /// A box from the origin, with `counts` cells along each axis. Without `tensor`, each square is two
-/// triangles and each cube six tetrahedra around the rising diagonal. Vertices are numbered along x first.
+/// triangles, with diagonals that alternate so that the error favours no direction, and each cube is six
+/// tetrahedra around the rising diagonal. Vertices are numbered along x first.
 /// The groups are `left` and `right` (x), `bottom` and `top` (y), `back` and `front` (z).
 ///
 /// # Panics
@@ -51,9 +52,17 @@ fn indices([x, y, z]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 pub fn box_mesh(size: &[f64], counts: &[usize], tensor: bool) -> Mesh {
     assert!((1..=3).contains(&size.len()) && size.len() == counts.len(), "a box has 1 to 3 sides and counts");
     assert!(size.iter().all(|&side| side > 0.0) && !counts.contains(&0), "sides and counts are positive");
-    let cells = grid(counts, tensor, 0, |index| {
-        from_fn(|axis| size.get(axis).map_or(0.0, |side| side * (index[axis] as f64 / counts[axis] as f64)))
-    });
+    let alternates = size.len() == 2 && !tensor;
+    let cells = grid(
+        counts,
+        tensor,
+        |index| alternates && index % 2 == 1,
+        |index| {
+            from_fn(|axis| {
+                size.get(axis).map_or(0.0, |side| side * (index[axis] as f64 / counts[axis] as f64))
+            })
+        },
+    );
     let facets = boundary_facets(&cells);
     let side = |index: usize| {
         let (axis, level) = (index / 2, (index % 2) as f64 * size[index / 2]);

@@ -37,14 +37,19 @@ pub(super) fn disk(radius: f64, rings: usize) -> Mesh {
 /// every diagonal points outwards: the map then squeezes the longest edges, and no cell has all its
 /// corners on the boundary.
 pub(super) fn ball(radius: f64, shells: usize) -> Mesh {
-    let cells = grid(&[2 * shells; 3], false, shells, |index| {
-        let offset = index.map(|i| i as f64 - shells as f64);
-        let shell = offset.iter().fold(0.0, |shell, x| x.abs().max(shell));
-        if shell == 0.0 {
-            return [0.0; 3];
-        }
-        with_length(&offset.map(|x| (FRAC_PI_4 * x / shell).tan()), radius * (shell / shells as f64))
-    });
+    let cells = grid(
+        &[2 * shells; 3],
+        false,
+        |index| index < shells,
+        |index| {
+            let offset = index.map(|i| i as f64 - shells as f64);
+            let shell = offset.iter().fold(0.0, |shell, x| x.abs().max(shell));
+            if shell == 0.0 {
+                return [0.0; 3];
+            }
+            with_length(&offset.map(|x| (FRAC_PI_4 * x / shell).tan()), radius * (shell / shells as f64))
+        },
+    );
     curved(&cells, radius)
 }
 

@@ -98,13 +98,14 @@ pub(super) fn settled_values(
             );
             return Ok(values);
         }
-        mesh = mesh.refined().into();
+        // A polygon's own meshes are graded towards its corners, and a refinement of one is not.
+        mesh = if domain.is_shape() { domain.mesh(resolution)? } else { mesh.refined().into() };
         solution.refine(Space::new(mesh.clone(), order).into(), coefficient).map_err(unsolvable)?;
         let coarser = std::mem::replace(&mut values, solution.at(points));
         let change =
             values.iter().zip(coarser).fold(0.0, |most, (fine, coarse)| (fine - coarse).abs().max(most));
         // What is left is the sum of the later changes, taken to shrink as the last did, and at best by a fifth.
-        let rate = (change / last_change).min(0.75).max(0.2);
+        let rate = if last_change > 0.0 { (change / last_change).clamp(0.2, 0.75) } else { 0.75 };
         (error, last_change) = (change * rate / (1.0 - rate), change);
     }
 }

@@ -195,7 +195,8 @@ fn variations(
             source(k).map_or(0.0, |k| parameters[(k, chain)])
         });
         let model =
-            Schrodinger::new(space, setup.boundary.clone(), Arc::new(data), parameterisation, &anchor, None)?;
+            Schrodinger::new(space, setup.boundary.clone(), Arc::new(data), parameterisation, &anchor)?
+                .for_sampling(at.subcols(0, at.ncols().min(8)).to_owned(), |_| None, 0);
         Ok(SweepRow { varied, modes: used, observations, step: time(&model, None, at.as_ref()) })
     };
     cases.into_iter().map(row).collect()

@@ -24,6 +24,8 @@ const MOST_ROWS: usize = 50_000_000;
 /// Points at which a drawn coefficient is evaluated at once.
 const POINTS_AT_ONCE: usize = 1 << 12;
 
+type Coefficient = Box<dyn Fn(&[Point]) -> Vec<f64>>;
+
 /// The truth behind a simulated table, which is saved beside it.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Simulation {
@@ -65,7 +67,7 @@ pub fn simulate(
             "simulate needs the noise's sd; give data.noise in a [data] section, or with --set data.noise=0.01"
         ),
     };
-    let function: Box<dyn Fn(&[Point]) -> Vec<f64>> = match coefficient {
+    let function: Coefficient = match coefficient {
         Some(formula) => {
             truth.coefficient = Some(formula.to_string());
             Box::new(known_coefficient(&setup, formula)?)

@@ -56,16 +56,17 @@ impl Plan {
             inputs.observations.clone(),
             parameterisation,
             self.mode(),
-            None,
         )?)
     }
 
     /// The model with its ladder of approximations, and its posterior.
     pub fn target(&self, inputs: &Inputs, model: Schrodinger) -> (Arc<Schrodinger>, Posterior) {
         let (domain, resolution) = (inputs.setup.domain.clone(), self.resolution);
-        let model = Arc::new(
-            model.with_ladder(move |level| domain.rung(resolution, level), self.informed.clamp(16, 256)),
-        );
+        let model = Arc::new(model.for_sampling(
+            self.laplace.fixed_draws(8).subrows(0, self.layout.parameters()).to_owned(),
+            move |level| domain.rung(resolution, level),
+            (self.informed * 2 / 3).clamp(16, 256),
+        ));
         (model.clone(), Posterior::new(model, self.layout.clone()))
     }
 

@@ -55,7 +55,7 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
     checks.extend(truncation.or_else(|| planner.truncation_advice(&fit)));
     checks.extend(residual_checks(inputs, &fit));
     if setup.problem.prior.basis == BasisKind::Dirichlet {
-        checks.push(boundary_check(inputs, &fit));
+        checks.push(planner.judge_boundary(&fit, resolution)?);
     }
     let finding = format!("the search for the mode ended {:.1e} sd from it", fit.distance);
     let advice = "The descent did not converge. Check the units of prior.background and data.noise, and leave out sampler.descent.";
@@ -91,7 +91,6 @@ impl Planner<'_, '_> {
             observations,
             setup.parameterisation(basis)?,
             anchor,
-            None,
         )?)
     }
 
@@ -241,14 +240,10 @@ impl Planner<'_, '_> {
             let step = fit.laplace.covariance_times(&change);
             let shift = self.gauge.read(&fit).shift(&step);
             let finding = format!(
-                "a finer mesh than {} = {resolution} would move the means by {shift:.3} sd",
+                "at {} = {resolution}, a finer mesh would move the means by {shift:.3} sd",
                 domain.key()
             );
             log::info!("{finding}");
-            log::debug!(
-                "the whole step is {:.3} sd",
-                (ColRef::from_slice(&step).transpose() * ColRef::from_slice(&change)).sqrt()
-            );
             // The error falls as the cell size to twice the order. Far from the limit that is a poor guide.
             let factor = (shift / (0.85 * SHIFT_LIMIT)).powf(0.5 / domain.order as f64);
             let next = setup.aligned(domain.finer(resolution, factor.clamp(1.05, 2.0)));
@@ -276,6 +271,19 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// Too few modes leave a misfit that a free boundary would partly take up. So before the boundary is
+    /// blamed, a user's modes are given the chance of more.
+    fn judge_boundary(&mut self, fit: &Fit<Schrodinger>, resolution: usize) -> Result<Check> {
+        let (check, setup) = (boundary_check(self.inputs, fit), &self.inputs.setup);
+        let is_truncated = setup.problem.prior.modes.is_some() && 2 * fit.informed > fit.layout.modes();
+        if check.passed || !is_truncated {
+            return Ok(check);
+        }
+        let basis = setup.basis((2 * fit.layout.modes()).max(4 * FIRST_MODES))?;
+        let finer = Some(setup.least_resolution(&basis)).filter(|&needed| needed > resolution);
+        Ok(boundary_check(self.inputs, &self.refit(fit, basis, finer, false)?))
+    }
+
     /// For modes that the user chose: how much the prior's next as many would widen the sds, with their
     /// eigenvalues from Weyl's law and as if the data said nothing of them.
     fn truncation_advice(&self, fit: &Fit<Schrodinger>) -> Option<Check> {
@@ -287,8 +295,12 @@ impl Planner<'_, '_> {
         let tail: f64 =
             (modes + 1..=2 * modes).map(|k| last * last * (k as f64 / modes as f64).powf(-decay)).sum();
         let widening = (1.0 + tail / self.gauge.read(fit).typical_sd().powi(2)).sqrt() - 1.0;
-        let finding =
-            format!("twice your {modes} modes would widen the sds by up to about {:.0}%", 100.0 * widening);
+        let amount = if widening < 1.0 {
+            format!("by up to about {:.0}%", 100.0 * widening)
+        } else {
+            "greatly".into()
+        };
+        let finding = format!("twice your {modes} modes could widen the sds {amount}");
         let advice = "The intervals hold for a field of exactly these modes. If yours may have finer detail, raise prior.modes or leave it out.";
         Some(Check::new("modes", widening < WIDENING_LIMIT, widening, finding, advice).advisory())
     }

@@ -65,7 +65,7 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Vec<Ch
         chance >= LEVEL,
         chance,
         format!(
-            "the residuals show {} spatial pattern (p = {})",
+            "the residuals show {} spatial pattern (p {})",
             if chance >= LEVEL { "no" } else { "a" },
             probability(chance)
         ),
@@ -86,12 +86,11 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Vec<Ch
 }
 
 fn probability(chance: f64) -> String {
-    if chance >= 0.01 {
-        format!("{chance:.2}")
-    } else if chance > 1e-12 {
-        format!("{chance:.0e}")
-    } else {
-        "0".into()
+    match chance {
+        0.5.. => "> 0.5".into(),
+        0.01.. => format!("= {chance:.2}"),
+        1e-12.. => format!("= {chance:.0e}"),
+        _ => "< 1e-12".into(),
     }
 }
 
@@ -182,7 +181,7 @@ pub(super) fn boundary_check(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Check {
         "boundary",
         chance >= LEVEL,
         chance,
-        format!("the data {verb} that f equals the background at the boundary (p = {})", probability(chance)),
+        format!("the data {verb} that f equals the background at the boundary (p {})", probability(chance)),
         "Dirichlet modes pin f to prior.background at the boundary. Set prior.basis = \"neumann\" to free it, or correct \
          prior.background or model.boundary.",
     )

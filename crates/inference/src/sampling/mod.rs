@@ -85,6 +85,7 @@ impl Job<'_> {
                 Method::Ula => sampler::Method::Langevin(scheme),
             },
             chains: options.chains,
+            ess: options.ess.unwrap_or(0.0),
             streams: self.streams(),
             step: options.step,
             radius: options.proxy.radius.map(|radius| match radius {

@@ -56,11 +56,10 @@ impl Quantities {
             });
             quantities.columns.probes = probes.iter().map(|point| setup.domain.describe(point)).collect();
         }
-        if !setup.problem.functionals.is_empty() {
+        if !setup.functionals().is_empty() {
             quantities.sums.push(functional_sums(inputs, model)?);
             quantities.columns.functionals = setup
-                .problem
-                .functionals
+                .functionals()
                 .iter()
                 .map(|functional| (functional.name.clone(), functional.threshold))
                 .collect();
@@ -129,7 +128,7 @@ pub(crate) fn functional_rules(setup: &crate::setup::Setup) -> Result<Vec<Vec<(P
         }
         Ok(rule)
     };
-    setup.problem.functionals.iter().map(rule).collect()
+    setup.functionals().iter().map(rule).collect()
 }
 
 /// Gathers the rules onto the sites at which the solver has the coefficient: its nodes, or the pieces.

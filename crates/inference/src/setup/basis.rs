@@ -121,8 +121,8 @@ impl Setup {
                     .fold(extent, f64::min);
                 self.aligned(domain.resolution_for(narrowest * 1.0001))
             }
-            // Three nodes to the shortest wave.
-            (_, Some(eigenvalue)) => domain.resolution_for(2.0 * domain.order as f64 / eigenvalue.sqrt()),
+            // Just over two nodes to the shortest wave, so that none can pass for a longer one.
+            (_, Some(eigenvalue)) => domain.resolution_for(3.0 * domain.order as f64 / eigenvalue.sqrt()),
             (_, None) => domain.resolution_for(domain.extent()),
         }
     }

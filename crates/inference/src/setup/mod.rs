@@ -11,7 +11,7 @@ use std::sync::Arc;
 use driftwell_fem::{Locator, Point, Space};
 use driftwell_models::{Dirichlet, Observations};
 use driftwell_param::{Basis, Link, Parameterisation};
-use driftwell_problem::{ByGroup, Formula, LinkKind, Model, Problem, Scale};
+use driftwell_problem::{BasisKind, ByGroup, Formula, Functional, LinkKind, Model, Problem, Region, Scale};
 
 pub(crate) use data::{Data, read_points};
 pub(crate) use domain::Domain;
@@ -79,9 +79,21 @@ impl Setup {
     fn check_formulas(&self, space: &Space) -> Result<()> {
         if let Some(node) = self.boundary.lift(space).iter().position(|value| !value.is_finite()) {
             let place = self.domain.describe(&space.points()[node]);
-            refuse!(
-                "model.boundary has no finite value at the boundary point {place}; give one for the whole boundary"
-            );
+            let groups = space.mesh().groups().iter().enumerate().filter(|(index, group)| {
+                let is_given =
+                    self.boundary.parts.iter().any(|(given, _)| given.is_none_or(|given| given == *index));
+                !is_given
+                    && group.dimension + 1 == self.domain.dimension()
+                    && space.group_nodes(*index).contains(&(node as u32))
+            });
+            match groups.map(|(_, group)| &group.name).next() {
+                Some(name) => refuse!(
+                    "model.boundary gives no value for the group {name:?}, which holds the boundary point {place}"
+                ),
+                None => refuse!(
+                    "model.boundary has no finite value at the boundary point {place}; give one for the whole boundary"
+                ),
+            }
         }
         let background = self.background()?;
         if let Some(point) =
@@ -130,6 +142,25 @@ impl Setup {
                 Some((variance / self.domain.outline().measure()).sqrt())
             }
         })
+    }
+
+    /// The user's functionals, and with the `regions` basis one for each region, so that results name them.
+    pub fn functionals(&self) -> Vec<Functional> {
+        let (mut functionals, mesh) = (self.problem.functionals.clone(), self.domain.outline());
+        let regions = mesh.groups().iter().filter(|group| group.dimension == mesh.dimension());
+        for group in regions.filter(|_| self.problem.prior.basis == BasisKind::Regions) {
+            let name =
+                format!("f_{}", group.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
+            if functionals.iter().all(|functional| functional.name != name) {
+                functionals.push(Functional {
+                    name,
+                    region: Some(Region(group.name.clone())),
+                    minus: None,
+                    threshold: None,
+                });
+            }
+        }
+        functionals
     }
 
     pub fn probes(&mut self) -> Result<Vec<Point>> {

@@ -25,7 +25,7 @@ pub(crate) fn region_weights(
         _ => None,
     };
     let mut mesh = domain.outline().clone();
-    while mesh.cell_count() < LEAST_CELLS {
+    while inside.is_some() && mesh.cell_count() < LEAST_CELLS || mesh.cell_count() < LEAST_CELLS / 10 {
         mesh = std::sync::Arc::new(mesh.refined());
     }
     let space = Space::new(mesh.clone(), 1);

@@ -39,8 +39,8 @@ impl Elimination {
     fn of(matrix: &Matrix, order: Vec<usize>) -> Self {
         let (size, position) = (order.len(), inverse(&order));
         let (mut parent, mut below, mut seen_in) = (vec![ROOT; size], vec![0; size], vec![ROOT; size]);
-        for row in 0..size {
-            for &neighbour in neighbours(matrix, order[row]) {
+        for (row, &unknown) in order.iter().enumerate() {
+            for &neighbour in neighbours(matrix, unknown) {
                 let mut column = position[neighbour as usize];
                 while column < row && seen_in[column] != row {
                     seen_in[column] = row;

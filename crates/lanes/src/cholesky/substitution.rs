@@ -57,6 +57,7 @@ fn entries_at<E, const N: usize>(panel: &[E], start: usize) -> &[E; N] {
 
 /// xⱼ ← (xⱼ − Σₖ Lⱼₖ xₖ)/Lⱼⱼ over k < j in the strip, then xᵢ −= Σⱼ Lᵢⱼ xⱼ for each row i beneath it.
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 fn forward<L: Lane, E: Copy, const N: usize>(strip: Strip<'_, E>, x: &mut [L], load: impl Fn(E) -> L) {
     let Strip { panel, rows, first, width, column } = strip;
     let mut own: [L; N] = *entries_at(x, first + column);
@@ -88,6 +89,7 @@ fn forward<L: Lane, E: Copy, const N: usize>(strip: Strip<'_, E>, x: &mut [L], l
 
 /// xⱼ ← (xⱼ − Σᵢ Lᵢⱼ xᵢ)/Lⱼⱼ over the rows i beneath j.
 #[inline(always)]
+#[allow(clippy::needless_range_loop)]
 fn backward<L: Lane, E: Copy, const N: usize>(strip: Strip<'_, E>, x: &mut [L], load: impl Fn(E) -> L) {
     let Strip { panel, rows, first, width, column } = strip;
     let mut own: [L; N] = *entries_at(x, first + column);

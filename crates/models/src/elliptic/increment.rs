@@ -6,93 +6,20 @@ use std::sync::Arc;
 
 use driftwell_fem::{Matrix, submatrix};
 use driftwell_lanes::{Block, InstructionSet, Linear, Real, SharedFactor, Width};
-use driftwell_param::Parameterisation;
 use driftwell_sampler::{Cost, Evaluator};
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
-use serde::Serialize;
 
 use super::workspace::Workspace;
 use super::{Kernels, Scheme, Unsolvable};
-use crate::{Likelihood, Phase, PhaseTime};
+use crate::Likelihood;
 
-/// How each chain's equation is solved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Solver {
-    /// By a Cholesky factor of its own.
-    Direct,
-    /// By conjugate gradients, preconditioned with the anchor's factor.
-    FrozenFactor,
-}
-
-/// Nanoseconds for each chain in double precision, as measured with AVX2. Only their ratios matter.
-mod price {
-    pub const DENSE: f64 = 0.06;
-    pub const TABLE: f64 = 0.11;
-    pub const SPARSE: f64 = 0.14;
-    pub const FACTOR: f64 = 0.085;
-    pub const FACTOR_ENTRY: f64 = 0.6;
-    pub const LANE_SOLVE: f64 = 0.42;
-    pub const SHARED_SOLVE: f64 = 0.22;
-    pub const LINK: f64 = 2.0;
-}
-
-fn precision_share<T>() -> f64 {
-    size_of::<T>() as f64 / 8.0
-}
-
-/// The usual number of conjugate gradient iterations in a precision.
-fn iterations<T>() -> f64 {
-    if size_of::<T>() == 8 { 4.0 } else { 2.5 }
-}
-
-impl<T: Real> Kernels<T> {
-    /// Builds the maps, for the solver given or else the one that should be faster.
-    pub fn new(
-        scheme: &Scheme,
-        parameterisation: &Parameterisation,
-        gram: &Matrix,
-        solver: Option<Solver>,
-    ) -> Self {
-        let (symbolic, unknowns) = scheme.ordered();
-        let (field, sites_to_points) = scheme.coefficient(parameterisation);
-        let mut kernels = Self {
-            symbolic: symbolic.clone(),
-            field,
-            sites_to_points,
-            unknowns_to_points: scheme
-                .to_points(|node| unknowns.of_node[node] as usize, unknowns.count() + 1),
-            entries_to_points: None,
-            weights: scheme.weights.iter().map(|&weight| T::from_f64(weight)).collect(),
-            negated_gram: Linear::sparse(&gram.map(|value| -value)),
-        };
-        let direct_is_faster =
-            kernels.solver_price(Solver::Direct)[0] < kernels.solver_price(Solver::FrozenFactor)[0];
-        if solver.map_or(direct_is_faster, |solver| solver == Solver::Direct) {
-            kernels.entries_to_points = Some(scheme.to_entries());
-        }
-        kernels
-    }
-
-    pub fn solver(&self) -> Solver {
-        if self.entries_to_points.is_some() { Solver::Direct } else { Solver::FrozenFactor }
-    }
-
-    /// The first solve with all that it needs, and a second one.
-    fn solver_price(&self, solver: Solver) -> [f64; 2] {
-        let (entries, table) =
-            (self.symbolic.entries() as f64, self.unknowns_to_points.multiply_adds() as f64);
-        if solver == Solver::FrozenFactor {
-            return [iterations::<T>() * (price::SHARED_SOLVE * entries + 2.0 * price::TABLE * table); 2];
-        }
-        // Factors of 32 bytes an entry that overflow the last cache wait for memory.
-        let memory = (entries / 4e5).clamp(1.0, 3.0);
-        let assembly = price::TABLE * table * (table / self.weights.len() as f64 + 1.0) / 2.0;
-        let factor = price::FACTOR * self.symbolic.multiply_adds() + price::FACTOR_ENTRY * entries;
-        let solve = memory * price::LANE_SOLVE * entries;
-        [assembly + memory * factor + solve, solve]
-    }
+/// What the direct solver needs beyond the frozen factor.
+pub(crate) struct Direct<T> {
+    /// The map whose transpose adds m into the entries of a factor.
+    pub entries_to_points: Linear<T>,
+    /// A*, laid out as a factor.
+    pub base: Vec<T>,
 }
 
 /// Terms that make a coarse model's predictions right to first order in δ, the change of some of the
@@ -118,8 +45,9 @@ pub(crate) struct Misfit {
 pub(crate) struct Increment<T> {
     pub kernels: Arc<Kernels<T>>,
     pub factor: Arc<SharedFactor<T>>,
-    /// A*, laid out as a factor, for the direct solver.
-    pub base: Vec<T>,
+    pub direct: Option<Direct<T>>,
+    /// The conjugate gradient iterations that a solve is expected to take.
+    pub iterations: f64,
     pub anchor: Vec<f64>,
     pub negated_anchor: Vec<T>,
     pub negated_coefficient: Vec<T>,
@@ -152,10 +80,10 @@ impl<T: Real> Increment<T> {
         let interior = submatrix(&operator, &scheme.interior.nodes);
         let factor = SharedFactor::new(kernels.symbolic.clone(), &interior)?;
         let (state, misfit) = solve(&operator, &factor);
-        let direct = kernels.solver() == Solver::Direct;
         Ok(Self {
             factor: Arc::new(factor),
-            base: if direct { converted(&kernels.symbolic.lay_out(&interior), 1.0) } else { Vec::new() },
+            direct: None,
+            iterations: 3.0,
             anchor: anchor.to_vec(),
             negated_anchor: converted(anchor, -1.0),
             negated_coefficient: converted(&coefficient, -1.0),
@@ -214,56 +142,17 @@ impl<T: Real> Increment<T> {
         })
     }
 
-    fn width(&self, chains: usize) -> Width {
+    /// Gives each chain a factor of its own from now on.
+    pub fn solve_directly(&mut self, scheme: &Scheme) {
+        let operator = scheme.operator(|point| -self.negated_coefficient[point].into());
+        let base = self.kernels.symbolic.lay_out(&submatrix(&operator, &scheme.interior.nodes));
+        self.direct = Some(Direct { entries_to_points: scheme.to_entries(), base: converted(&base, 1.0) });
+    }
+
+    pub fn width(&self, chains: usize) -> Width {
         // A factor in each lane is bound by registers and cache; a shared one by reading it, once for all lanes.
-        let widest = if self.kernels.solver() == Solver::Direct {
-            InstructionSet::current().register()
-        } else {
-            Width::Wide
-        };
+        let widest = if self.direct.is_some() { InstructionSet::current().register() } else { Width::Wide };
         Width::fitting::<T>(chains).min(widest)
-    }
-
-    fn correction_multiply_adds(&self) -> f64 {
-        self.correction.as_ref().map_or(0, |terms| 2 * terms.negated_coupling.multiply_adds()) as f64
-    }
-
-    /// The time and arithmetic of each phase of a gradient at these parameters, over about `seconds`.
-    pub fn profile(&self, parameters: MatRef<'_, f64>, seconds: f64) -> Vec<PhaseTime> {
-        let mut workspace = Workspace::new(self, self.width(parameters.ncols()));
-        let (mut densities, mut gradients) = (vec![0.0; parameters.ncols()], parameters.to_owned());
-        workspace.evaluate(parameters, &mut densities, Some(gradients.as_mut()));
-        let (mut rounds, start) = (0.0, workspace.iterations);
-        workspace.stopwatch.start();
-        while workspace.stopwatch.seconds.iter().sum::<f64>() < seconds {
-            workspace.evaluate(parameters, &mut densities, Some(gradients.as_mut()));
-            rounds += 1.0;
-        }
-        let kernels = &self.kernels;
-        let count = |map: &Linear<T>| map.multiply_adds() as f64;
-        let (expansion, to_points) =
-            (kernels.field.maps().iter().map(count).sum::<f64>(), count(&kernels.unknowns_to_points));
-        let blocks = parameters.ncols().div_ceil(self.width(parameters.ncols()).lanes::<T>()) as f64;
-        let (substitution, direct) =
-            (2.0 * kernels.symbolic.entries() as f64, kernels.entries_to_points.as_ref());
-        let iterations = (workspace.iterations - start) as f64 / rounds / blocks;
-        let multiply_adds = [
-            expansion,
-            kernels.field.sites() as f64 * (6.0 + size_of::<T>() as f64 * 1.5),
-            count(&kernels.sites_to_points) + to_points + direct.map_or(0.0, count),
-            direct.map_or(0.0, |_| kernels.symbolic.multiply_adds()),
-            direct.map_or(iterations * (substitution + 2.0 * to_points), |_| 2.0 * substitution),
-            count(&kernels.negated_gram) + self.correction_multiply_adds(),
-            2.0 * to_points + count(&kernels.sites_to_points) + expansion,
-        ];
-        let per_chain = 1e6 / rounds / parameters.ncols() as f64;
-        (Phase::ALL.into_iter().zip(workspace.stopwatch.seconds).zip(multiply_adds))
-            .map(|((name, seconds), multiply_adds)| PhaseTime {
-                name,
-                us: seconds * per_chain,
-                flops: 2.0 * multiply_adds,
-            })
-            .collect()
     }
 }
 
@@ -277,16 +166,6 @@ impl<T: Real> Likelihood for Increment<T> {
     }
 
     fn cost(&self) -> Cost {
-        let kernels = &self.kernels;
-        let expansion: f64 =
-            kernels.field.maps().iter().map(|map| price::DENSE * map.multiply_adds() as f64).sum();
-        let [table, sites] = [&kernels.unknowns_to_points, &kernels.sites_to_points]
-            .map(|map| price::TABLE * (map.multiply_adds() + 4 * map.rows()) as f64);
-        let misfit = price::SPARSE * kernels.negated_gram.multiply_adds() as f64
-            + price::DENSE * self.correction_multiply_adds();
-        let [first, second] = kernels.solver_price(kernels.solver());
-        let density = expansion + price::LINK * kernels.field.sites() as f64 + sites + table + first + misfit;
-        let gradient = density + second + 2.0 * table + sites + expansion;
-        Cost { density: precision_share::<T>() * density, gradient: precision_share::<T>() * gradient }
+        self.price(self.solver())
     }
 }

@@ -1,5 +1,6 @@
 //! The operator −Δ/2 + f: its discretisation, its solvers, and its misfit and adjoint in lanes.
 
+mod cost;
 mod increment;
 mod multigrid;
 mod scheme;
@@ -9,7 +10,7 @@ use std::sync::Arc;
 
 use driftwell_fem::{Matrix, Point, Space};
 
-pub use increment::Solver;
+pub use cost::Solver;
 pub(crate) use increment::{Correction, Increment, Misfit};
 pub(crate) use multigrid::Multigrid;
 pub(crate) use scheme::{Kernels, Scheme, Unknowns};

@@ -235,9 +235,23 @@ pub(crate) struct Kernels<T> {
     pub field: Field<T>,
     pub sites_to_points: Linear<T>,
     pub unknowns_to_points: Linear<T>,
-    /// Only where each chain gets a factor of its own.
-    pub entries_to_points: Option<Linear<T>>,
     pub weights: Vec<T>,
     /// −BᵀWB on the unknowns.
     pub negated_gram: Linear<T>,
+}
+
+impl<T: Real> Kernels<T> {
+    pub fn new(scheme: &Scheme, parameterisation: &Parameterisation, gram: &Matrix) -> Self {
+        let (symbolic, unknowns) = scheme.ordered();
+        let (field, sites_to_points) = scheme.coefficient(parameterisation);
+        Self {
+            symbolic: symbolic.clone(),
+            field,
+            sites_to_points,
+            unknowns_to_points: scheme
+                .to_points(|node| unknowns.of_node[node] as usize, unknowns.count() + 1),
+            weights: scheme.weights.iter().map(|&weight| T::from_f64(weight)).collect(),
+            negated_gram: Linear::sparse(&gram.map(|value| -value)),
+        }
+    }
 }

@@ -10,7 +10,7 @@ use crate::Phase;
 use crate::stopwatch::Stopwatch;
 
 /// Conjugate gradients that need more have met a coefficient far from any that the data allow.
-const MOST_ITERATIONS: usize = 300;
+const MOST_ITERATIONS: usize = 200;
 
 /// Memory that is filled again at each step.
 pub(crate) struct Workspace<'a, T> {
@@ -43,7 +43,7 @@ enum Means<T> {
 impl<'a, T: Real> Workspace<'a, T> {
     pub fn new(model: &'a Increment<T>, width: Width) -> Self {
         let symbolic = &model.kernels.symbolic;
-        let means = match model.kernels.solver() {
+        let means = match model.solver() {
             Solver::Direct => Means::Direct(LaneFactor::new(symbolic.clone(), width)),
             Solver::FrozenFactor => {
                 Means::Frozen(Box::new([(); 5].map(|()| Block::zeros(symbolic.size() + 1, width))))
@@ -135,11 +135,9 @@ impl<'a, T: Real> Workspace<'a, T> {
         kernels.sites_to_points.add(&self.field.values, &mut self.reaction);
         self.reaction.scale_rows(&kernels.weights);
         self.source();
-        if let (Means::Direct(factor), Some(entries_to_points)) =
-            (&mut self.means, &kernels.entries_to_points)
-        {
-            factor.entries_mut().assign_rows(&model.base);
-            entries_to_points.add_transposed(&self.reaction, factor.entries_mut());
+        if let (Means::Direct(factor), Some(direct)) = (&mut self.means, &model.direct) {
+            factor.entries_mut().assign_rows(&direct.base);
+            direct.entries_to_points.add_transposed(&self.reaction, factor.entries_mut());
             self.stopwatch.lap(Phase::Assembly);
             factor.factorise();
             self.stopwatch.lap(Phase::Factorisation);

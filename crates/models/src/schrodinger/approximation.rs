@@ -22,17 +22,21 @@ pub struct Coarse {
 pub(super) struct Ladder {
     rungs: Box<dyn Fn(usize) -> Option<Coarse> + Send + Sync>,
     corrected_modes: usize,
+    typical: Mat<f64>,
 }
 
 impl Schrodinger {
-    /// Offers approximations on `rungs`, the coarsest first. Their response to the first `corrected_modes`
-    /// modes, which should be those that the data inform, is this model's.
-    pub fn with_ladder(
-        self,
+    /// Readies the model for sampling: picks the solver that is cheaper at up to eight `typical` parameters,
+    /// and offers approximations on `rungs`, the coarsest first. Their response to the first
+    /// `corrected_modes` modes, which should be those that the data inform, is this model's.
+    pub fn for_sampling(
+        mut self,
+        typical: Mat<f64>,
         rungs: impl Fn(usize) -> Option<Coarse> + Send + Sync + 'static,
         corrected_modes: usize,
     ) -> Self {
-        Self { ladder: Some(Ladder { rungs: Box::new(rungs), corrected_modes }), ..self }
+        self.increment.choose_solver(&self.meshed.scheme, typical.as_ref());
+        Self { ladder: Some(Ladder { rungs: Box::new(rungs), corrected_modes, typical }), ..self }
     }
 
     /// The change of state on the coarse mesh is interpolated to this one and observed there, so building
@@ -57,7 +61,7 @@ impl Schrodinger {
         let gain = unit * unit * weight;
         let mut gram: Matrix = &restriction * &(&self.meshed.gram * &prolongation);
         gram.scale(weight.recip());
-        let kernels = Arc::new(Kernels::new(&scheme, &self.parameterisation, &gram, None));
+        let kernels = Arc::new(Kernels::new(&scheme, &self.parameterisation, &gram));
         let divided =
             |values: Vec<f64>, divisor: f64| values.into_iter().map(|value| value / divisor).collect();
         let mut coarse = Increment::<f32>::new(&scheme, kernels, &exact.anchor, |_, _| {
@@ -87,6 +91,7 @@ impl Schrodinger {
             negated_square: Linear::from_matrix((missed.transpose() * &pulled).as_ref()),
         });
         coarse.tilt_to(&exact.gradient_at_anchor());
+        coarse.choose_solver(&scheme, ladder.typical.as_ref());
         Some(coarse)
     }
 

@@ -66,7 +66,7 @@ impl Statistics {
         Self {
             unknowns: kernels.symbolic.size(),
             fill: kernels.symbolic.entries(),
-            solver: kernels.solver(),
+            solver: increment.solver(),
             bits: 8 * size_of::<T>(),
             phases: increment.profile(parameters, seconds),
         }
@@ -74,14 +74,13 @@ impl Statistics {
 }
 
 impl Schrodinger {
-    /// Discretises the problem on `space`. Left to itself it picks the solver that should be faster.
+    /// Discretises the problem on `space`.
     pub fn new(
         space: Arc<Space>,
         boundary: Dirichlet,
         observations: Arc<Observations>,
         parameterisation: Parameterisation,
         anchor: &[f64],
-        solver: Option<Solver>,
     ) -> Result<Self, Unsolvable> {
         let scheme = Scheme::consistent(space, &*parameterisation.background);
         let (locations, _) = rayon::join(|| locate(&scheme.space, &observations.points), || scheme.ordered());
@@ -90,7 +89,7 @@ impl Schrodinger {
             &observations.gram(&scheme.space, &locations),
             unknowns.nodes.iter().map(|&node| node as usize),
         );
-        let kernels = Arc::new(Kernels::new(&scheme, &parameterisation, &gram, solver));
+        let kernels = Arc::new(Kernels::new(&scheme, &parameterisation, &gram));
         Self::at(
             Arc::new(Meshed { scheme, boundary, observations, locations, gram }),
             parameterisation,
@@ -105,7 +104,7 @@ impl Schrodinger {
         parameterisation: Parameterisation,
         anchor: &[f64],
     ) -> Result<Self, Unsolvable> {
-        let kernels = Arc::new(Kernels::new(&self.meshed.scheme, &parameterisation, &self.meshed.gram, None));
+        let kernels = Arc::new(Kernels::new(&self.meshed.scheme, &parameterisation, &self.meshed.gram));
         Self::at(self.meshed.clone(), parameterisation, kernels, anchor)
     }
 
@@ -127,6 +126,12 @@ impl Schrodinger {
             return Err(Unsolvable);
         }
         Ok(Self { meshed, parameterisation, increment, state, ladder: None })
+    }
+
+    /// The same, with a Cholesky factor for each chain in place of the anchor's.
+    pub fn with_direct_solver(mut self) -> Self {
+        self.increment.solve_directly(&self.meshed.scheme);
+        self
     }
 
     /// The finite element space.

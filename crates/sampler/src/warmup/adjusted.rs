@@ -10,7 +10,7 @@ use crate::{Chains, Ensemble, Gaussian, Hamiltonian, Kernel, Report, Target, The
 /// Draws, over all chains, in each window of adaptation. A posterior close to its reference stops early.
 const WINDOWS: [usize; 5] = [192, 384, 768, 1536, 3072];
 /// Paths this short show that the reference is good enough.
-const SHORT_PATH: f64 = 6.0;
+const SHORT_PATH: f64 = 8.0;
 /// Draws over which the step settles once the reference is frozen.
 const SETTLING: usize = 256;
 
@@ -53,14 +53,15 @@ pub(super) fn tune_hamiltonian(
             window.chains.iteration,
             window.chains.gradients,
         );
-        // A quarter turn of the slowest coordinate. The early draws still remember their starts.
+        // A little over a quarter turn of the slowest coordinate, which makes up for rejections. The
+        // early draws still remember their starts.
         let stretch = if index == 0 {
             1.0
         } else {
             metric::excess_variance(&tuning.reference, positions.as_ref()).sqrt()
         };
         path = Hamiltonian {
-            length: FRAC_PI_2 * stretch.min(6.0),
+            length: 1.2 * FRAC_PI_2 * stretch.min(6.0),
             jitter: (stretch - 0.85).min(0.5),
             most_steps: 64 << index,
             ..path
@@ -105,7 +106,9 @@ impl Window {
         let steering = tuning.steering(target);
         // Rejections fall as the square of the step, so they are worth a quarter of the paths' share of the work.
         let share = path.mean_steps() * steering.cost().gradient / tuning.cost(target);
-        let mut adapter = StepAdapter::new(path.step, (1.0 - share / 4.0).clamp(0.8, 0.96), path.length);
+        // Long paths show a curvature that varies, and a step that suits the bulk would diverge in the tails.
+        let caution = (0.74 + 0.02 * path.mean_steps()).clamp(0.8, 0.92);
+        let mut adapter = StepAdapter::new(path.step, (1.0 - share / 4.0).clamp(caution, 0.96), path.length);
         let mut ensemble = Ensemble::new(
             steering,
             &Tuning { approximation: None, ..tuning.clone() },

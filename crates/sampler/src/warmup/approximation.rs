@@ -38,6 +38,10 @@ pub(super) fn choose(
         if work_per_sample < least_work {
             (best, least_work) = (Some(level), work_per_sample);
         }
+        // A finer one could gain less than the error of these estimates.
+        if sd < 0.05 {
+            break;
+        }
     }
     best
 }

@@ -43,6 +43,8 @@ pub struct Settings<'a> {
     pub method: Method,
     /// The number of chains.
     pub chains: usize,
+    /// The effective sample size that is sought, or 0.
+    pub ess: f64,
     /// The source of randomness.
     pub streams: Streams,
     /// A step size that must not be adapted.

@@ -193,7 +193,9 @@ impl<'a> Run<'a> {
         let mut whole = self.ensemble(Langevin { merged: 2, ..kernel.clone() }, &self.chains);
         let mut halved = self.ensemble(Langevin { step: kernel.step / 2.0, ..kernel.clone() }, &twins);
         // Groups of successive draws stand in for chains when there are too few to give a standard error.
-        let (groups, per_group) = (count * 16usize.div_ceil(count), 100);
+        // The more precise the run, the more precisely its bias must be known.
+        let (groups, per_group) =
+            (count * 16usize.div_ceil(count), (self.settings.ess as usize / 40).clamp(200, 600));
         let (draws, thin, settling) =
             (groups / count * per_group, steps_for(0.25, kernel.step), steps_for(3.0, kernel.step));
         let [coarse, fine] = [(&mut whole, 1), (&mut halved, 2)].map(|(ensemble, factor)| {
