@@ -74,6 +74,5 @@ impl Observations {
 
 /// The nearest place on a mesh to each point.
 pub(crate) fn locate(space: &Space, points: &[Point]) -> Vec<Location> {
-    let locator = Locator::new(space.mesh().clone());
-    points.par_iter().with_min_len(1 << 10).map(|point| locator.nearest(point).0).collect()
+    Locator::new(space.mesh().clone()).locate_all(points)
 }

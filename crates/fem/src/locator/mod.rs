@@ -6,12 +6,17 @@ use std::array::from_fn;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use rstar::RTree;
 use rstar::primitives::{GeomWithData, Rectangle};
 
-use crate::mesh::Mesh;
+use crate::cell::{Part, corners_of};
+use crate::mesh::{Mesh, boundary_facets};
 use crate::point::{Point, add_scaled, bounds, difference, distance, rounding};
 use inverse::Flat;
+
+/// Bins of the grid that guesses cells for a large set of points.
+const BINS_PER_CELL: usize = 32;
 
 /// A point of a mesh.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,6 +65,43 @@ impl Locator {
             Boxes::Solid(tree) => self.search(tree, &flat),
         };
         (location, if flat == *point { gap } else { gap.hypot(distance(&flat, point)) })
+    }
+
+    /// The closest point of the mesh to each of many points, found on all threads.
+    pub fn locate_all(&self, points: &[Point]) -> Vec<Location> {
+        let searched = |point: &Point| self.nearest(point).0;
+        let bins = BINS_PER_CELL * self.mesh.cell_count();
+        if points.len() < 4 * bins {
+            return points.par_iter().with_min_len(256).map(searched).collect();
+        }
+        // With many points to a cell, the cell at the centre of a small bin holds most of the bin's points.
+        let (dimension, [low, high]) = (self.mesh.dimension(), self.mesh.bounds());
+        let side = (bins as f64).powf(1.0 / dimension as f64) as usize;
+        let centre = |bin: usize| -> Point {
+            let share = |axis: usize| ((bin / side.pow(axis as u32) % side) as f64 + 0.5) / side as f64;
+            from_fn(|axis| low[axis] + share(axis) * (high[axis] - low[axis]))
+        };
+        let guesses: Vec<_> = (0..side.pow(dimension as u32)).into_par_iter().map(|bin| searched(&centre(bin)).cell).collect();
+        let guessed = |point: &Point| {
+            let step = |axis: usize| (((point[axis] - low[axis]) / (high[axis] - low[axis]) * side as f64) as usize).min(side - 1);
+            let cell = guesses[(0..dimension).rev().fold(0, |bin, axis| bin * side + step(axis))];
+            inverse::inside(&self.mesh, cell as usize, point).map(|reference| Location { cell, reference })
+        };
+        points.par_iter().with_min_len(256).map(|point| guessed(point).unwrap_or_else(|| searched(point))).collect()
+    }
+
+    /// A point where a cell touches another with which it shares no facet, as when two parts were meshed
+    /// apart or a node hangs. Such a facet would count as boundary.
+    pub fn inner_wall(&self) -> Option<Point> {
+        let corners = &self.mesh.cells.element.nodes()[..self.mesh.kind().corner_count()];
+        let mean = |part: Part| corners_of(part).fold([0.0; 3], |sum, corner| add_scaled(&sum, 1.0 / f64::from(part.count_ones()), &corners[corner]));
+        let whole = mean(Part::MAX >> (Part::BITS as usize - corners.len()));
+        boundary_facets(&self.mesh.cells).into_iter().find_map(|facet| {
+            let beyond = add_scaled(&mean(facet.part), 1e-3, &difference(&mean(facet.part), &whole));
+            let point = self.mesh.position(facet.cell as usize, &beyond);
+            let (location, gap) = self.nearest(&point);
+            (gap == 0.0 && location.cell != facet.cell).then_some(point)
+        })
     }
 
     /// How far outside a point may lie and still be moved to this location: a quarter of the cell's

@@ -75,3 +75,25 @@ fn the_true_circle_is_within_tolerance_of_its_polygon() {
         assert_eq!(locator.nearest(&[x, 0.0, 0.0]).1, f64::INFINITY);
     }
 }
+
+#[test]
+fn many_points_are_located_as_each_alone_would_be() {
+    for mesh in meshes().filter(|mesh| mesh.cell_count() < 200).map(Arc::new) {
+        let rng = &mut <rand_chacha::ChaCha8Rng as rand::SeedableRng>::seed_from_u64(3);
+        let (points, locator) = (mesh.random_points(130 * mesh.cell_count(), rng), Locator::new(mesh.clone()));
+        for (point, location) in points.iter().zip(locator.locate_all(&points)) {
+            assert_eq!(location.cell, locator.nearest(point).0.cell);
+            assert_close(distance(&mesh.position(location.cell as usize, &location.reference), point), 0.0, 1e-9);
+        }
+    }
+}
+
+#[test]
+fn parts_that_touch_without_sharing_nodes_show_a_wall() {
+    assert!(meshes().all(|mesh| Locator::new(Arc::new(mesh)).inner_wall().is_none()));
+    let corners = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]];
+    let mut builder = crate::MeshBuilder::new(corners.map(|[x, y]| [x, y, 0.0]).to_vec());
+    [[0, 1, 2], [3, 4, 5]].iter().for_each(|nodes| builder.add_cell(2, nodes, &[]));
+    let wall = Locator::new(Arc::new(builder.build().unwrap().0)).inner_wall().unwrap();
+    assert_close(distance(&wall, &[0.5, 0.5, 0.0]), 0.0, 1e-3);
+}

@@ -105,7 +105,7 @@ pub(super) fn settled_values(
         let change =
             values.iter().zip(coarser).fold(0.0, |most, (fine, coarse)| (fine - coarse).abs().max(most));
         // What is left is the sum of the later changes, taken to shrink as the last did, and at best by a fifth.
-        let rate = if last_change > 0.0 { (change / last_change).clamp(0.2, 0.75) } else { 0.75 };
+        let rate = if last_change > 0.0 { (change / last_change).clamp(0.2, 0.75) } else { 0.5 };
         (error, last_change) = (change * rate / (1.0 - rate), change);
     }
 }

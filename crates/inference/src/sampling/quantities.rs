@@ -153,8 +153,7 @@ fn functional_sums(inputs: &Inputs, model: &Schrodinger) -> Result<Sums> {
             pieces.into_iter().zip(shares).for_each(|(piece, share)| weights[(row, piece as usize)] += share);
             continue;
         }
-        let locations: Vec<_> = points.par_iter().map(|point| locator.nearest(point).0).collect();
-        for (&value, (point, node)) in &space.interpolation(&locations) {
+        for (&value, (point, node)) in &space.interpolation(&locator.locate_all(&points)) {
             weights[(row, node as usize)] += value * shares[point as usize];
         }
     }

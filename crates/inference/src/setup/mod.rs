@@ -50,6 +50,13 @@ impl Setup {
                 .collect::<Result<_>>()?,
         };
         let locator = Locator::new(domain.outline().clone());
+        if let Some(point) = (!domain.is_shape()).then(|| locator.inner_wall()).flatten() {
+            refuse!(
+                "domain.mesh: cells touch near {} without sharing their nodes, which would put a boundary inside the domain; \
+                 join the parts, in Gmsh with Coherence or BooleanFragments",
+                domain.describe(&point)
+            );
+        }
         let mut setup = Self {
             problem: problem.clone(),
             domain,

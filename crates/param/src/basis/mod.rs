@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use driftwell_fem::{Boundary, EigenError, Locator, Mesh, Point, Space, eigenpairs};
 use faer::Mat;
-use rayon::prelude::*;
 
 pub use sampled::Sampled;
 pub use waves::Waves;
@@ -140,13 +139,13 @@ impl Basis {
             Form::Numerical { space, locator, values } => {
                 let interpolation = (points != space.points()).then(|| {
                     space.interpolation(
-                        &points.par_iter().map(|point| locator.nearest(point).0).collect::<Vec<_>>(),
+                        &locator.locate_all(points),
                     )
                 });
                 Sampled::Table { values: values.clone(), modes: self.modes, interpolation }
             }
             Form::Regions { locator, of_cell } => Sampled::Pieces(
-                points.par_iter().map(|point| of_cell[locator.nearest(point).0.cell as usize]).collect(),
+                locator.locate_all(points).iter().map(|location| of_cell[location.cell as usize]).collect(),
                 self.modes,
             ),
             Form::Blocks { bounds: [low, high], counts } => {
