@@ -99,6 +99,10 @@ impl<T: Real> Block<T> {
         assign_scaled(rows: b; scalars: s; lanes: ) |_a| b.mul(s)
     );
     rowwise!(
+        /// a ← (b + r) s, with one r and one s for each row
+        assign_affine(rows: b; scalars: r s; lanes: ) |_a| b.add(r).mul(s)
+    );
+    rowwise!(
         /// a ← s a, with one s for each row
         scale_rows(rows: ; scalars: s; lanes: ) |a| a.mul(s)
     );

@@ -55,6 +55,13 @@ impl<T: Real> Field<T> {
         Self { maps: sampled.maps(), link, free_background }
     }
 
+    /// The field at other sites, to which `interpolation` takes the latent field. Interpolating before the
+    /// link keeps the coefficient positive however steep it is.
+    pub fn interpolated(mut self, interpolation: Linear<T>) -> Self {
+        self.maps.push(interpolation);
+        self
+    }
+
     /// The number of sites.
     pub fn sites(&self) -> usize {
         self.maps[self.maps.len() - 1].rows()

@@ -80,6 +80,12 @@ impl Layout {
             .unzip()
     }
 
+    /// (θ, ln background) at a state.
+    pub fn parameters_at(&self, state: ColRef<'_, f64>, parameters: &mut [f64]) {
+        self.stretches(state, parameters);
+        parameters.iter_mut().zip(state.iter()).for_each(|(stretch, x)| *stretch *= x);
+    }
+
     /// θₖ/ηₖ for each parameter at a state.
     pub fn stretches(&self, state: ColRef<'_, f64>, stretches: &mut [f64]) {
         stretches.fill(1.0);

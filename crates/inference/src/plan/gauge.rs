@@ -1,5 +1,6 @@
 //! Fixed points all over the domain, at which fits on different meshes and bases are compared.
 
+use driftwell_diagnostics::quantiles;
 use driftwell_fem::Point;
 use driftwell_models::{Linearised, Schrodinger};
 use faer::{ColRef, Mat};
@@ -60,16 +61,17 @@ impl Reading {
             .fold(0.0, f64::max)
     }
 
-    /// The greatest change of a mean and of an sd, in the sds of `richer`. Towards the boundary Dirichlet
-    /// modes send the sd to zero at a rate that never settles, so no sd counts as less than the typical one.
+    /// The greatest change of a mean, in sds, and of an sd, as a share. Towards the boundary Dirichlet modes
+    /// send the sd to zero at a rate that never settles, so no sd counts as less than the lower quartile.
     pub fn differences(&self, richer: &Self) -> [f64; 2] {
-        let floor = richer.typical_sd();
-        [(&self.means, &richer.means), (&self.sds, &richer.sds)].map(|(old, new)| {
-            old.iter()
-                .zip(new)
-                .zip(&richer.sds)
-                .map(|((old, new), sd)| (old - new).abs() / sd.max(floor))
-                .fold(0.0, f64::max)
+        let [floor] = quantiles(&mut self.sds.clone(), [0.25]);
+        (0..self.sds.len()).fold([0.0; 2], |[shift, widening], point| {
+            let (old, new, unit) = (self.sds[point], richer.sds[point], self.sds[point].max(floor));
+            let moved = (self.means[point] - richer.means[point]).abs() / new.max(floor);
+            [
+                moved.max(shift),
+                ((1.0 + (new * new - old * old).abs() / (unit * unit)).sqrt() - 1.0).max(widening),
+            ]
         })
     }
 

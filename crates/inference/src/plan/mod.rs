@@ -62,8 +62,12 @@ impl Plan {
     /// The model with its ladder of approximations, and its posterior.
     pub fn target(&self, inputs: &Inputs, model: Schrodinger) -> (Arc<Schrodinger>, Posterior) {
         let (domain, resolution) = (inputs.setup.domain.clone(), self.resolution);
+        let mut typical = faer::Mat::zeros(self.layout.parameters(), 8);
+        for (draw, state) in self.laplace.fixed_draws(typical.ncols()).col_iter().enumerate() {
+            self.layout.parameters_at(state, typical.col_as_slice_mut(draw));
+        }
         let model = Arc::new(model.for_sampling(
-            self.laplace.fixed_draws(8).subrows(0, self.layout.parameters()).to_owned(),
+            typical,
             move |level| domain.rung(resolution, level),
             (self.informed * 2 / 3).clamp(16, 256),
         ));

@@ -187,21 +187,31 @@ impl Planner<'_, '_> {
                 fit = self.refit(&richer, whole.leading(self.request / 2), None, true)?;
             }
             let [shift, widening] = self.gauge.read(&fit).differences(&self.gauge.read(&richer));
-            let finding = format!(
+            let mut finding = format!(
                 "going from {} to {} modes moves the means by {shift:.2} sd and the sds by {:.0}%",
                 fit.layout.modes(),
                 richer.layout.modes(),
                 100.0 * widening
             );
             log::info!("{finding}");
-            let passed = shift < SHIFT_LIMIT && widening < WIDENING_LIMIT;
+            let has_enough = shift < SHIFT_LIMIT && widening < WIDENING_LIMIT;
+            // Once the data say nothing of the new modes, the next doubling only adds the prior's variance,
+            // which is known without computing a basis that would cost eight times this one.
+            let next_widening = widening * (1.0 - self.decay()).exp2();
+            let will_have = shift < SHIFT_LIMIT
+                && richer.informed <= fit.layout.modes()
+                && next_widening < 0.8 * WIDENING_LIMIT;
+            if will_have && !has_enough {
+                finding += &format!("; doubling again would add {:.0}%", 100.0 * next_widening);
+            }
+            let passed = has_enough || will_have;
             let next_mesh = setup.domain.finer(resolution, (1.0 / setup.domain.dimension() as f64).exp2());
             let is_last = 2 * self.request > MOST_MODES[usize::from(!is_box)]
                 || (setup.domain.is_shape() && !self.may_choose(next_mesh));
             if passed || is_last {
                 let advice = "The answer still depends on the number of modes. Raise prior.smoothness, or give prior.modes to make \
                               the truncation part of your prior.";
-                let mut chosen = if passed { fit } else { richer };
+                let mut chosen = if has_enough { fit } else { richer };
                 let basis = chosen.model.parameterisation().basis.clone();
                 let coarsest = setup.domain.fixed.unwrap_or_else(|| setup.least_resolution(&basis));
                 if coarsest != resolution {
@@ -213,6 +223,11 @@ impl Planner<'_, '_> {
             self.request *= 2;
             (fit, whole) = (richer, setup.basis(self.request)?);
         }
+    }
+
+    /// The prior variance of mode k falls as k to minus this power, by Weyl's law.
+    fn decay(&self) -> f64 {
+        2.0 * self.inputs.setup.problem.prior.smoothness / self.inputs.setup.domain.dimension() as f64
     }
 
     fn may_choose(&self, resolution: usize) -> bool {
@@ -287,10 +302,9 @@ impl Planner<'_, '_> {
     /// For modes that the user chose: how much the prior's next as many would widen the sds, with their
     /// eigenvalues from Weyl's law and as if the data said nothing of them.
     fn truncation_advice(&self, fit: &Fit<Schrodinger>) -> Option<Check> {
-        let (setup, parameterisation) = (&self.inputs.setup, fit.model.parameterisation());
+        let parameterisation = fit.model.parameterisation();
         parameterisation.basis.fundamental()?;
-        let (modes, decay) =
-            (fit.layout.modes(), 2.0 * setup.problem.prior.smoothness / setup.domain.dimension() as f64);
+        let (modes, decay) = (fit.layout.modes(), self.decay());
         let last = fit.layout.spectrum[modes - 1] * fit.layout.scale * parameterisation.link.slope(0.0);
         let tail: f64 =
             (modes + 1..=2 * modes).map(|k| last * last * (k as f64 / modes as f64).powf(-decay)).sum();

@@ -95,7 +95,7 @@ impl Diagnosis {
         self.least_agreed(draws).1 <= rhat_limit(draws.description.chains, ess)
     }
 
-    fn checks(&self, draws: &Draws) -> Result<Vec<Check>> {
+    fn checks(&self, draws: &Draws, finished: bool) -> Result<Vec<Check>> {
         let description = &draws.description;
         let (columns, total) = (&description.columns, draws.count() * description.chains);
         let ((slowest, ess), (worst, rhat)) = (self.slowest(draws)[0], self.least_agreed(draws));
@@ -111,7 +111,11 @@ impl Diagnosis {
             Some(asked) if asked < needed && ess >= asked => "Raise sampler.ess to 100 or more",
             Some(_) => "The run stopped at its budget of gradients. Raise sampler.max_gradients",
         };
-        let longer = format!("{longer} and go on with --resume.{other}");
+        let longer = if finished {
+            format!("{longer} and go on with --resume.{other}")
+        } else {
+            "The run is not finished.".into()
+        };
         let (size, agreement) = match rhat.is_nan() {
             true => (
                 "the effective sample size is undefined".into(),
@@ -175,7 +179,7 @@ impl Diagnosis {
         finished: bool,
     ) -> Result<Summary> {
         let (description, columns) = (&draws.description, &draws.description.columns);
-        let mixing = if description.method == "laplace" { Vec::new() } else { self.checks(draws)? };
+        let mixing = if description.method == "laplace" { Vec::new() } else { self.checks(draws, finished)? };
         let checks: Vec<_> = description.checks.iter().cloned().chain(mixing).chain(more).collect();
         let quantity = |column: usize, name: &String| Quantity {
             name: name.clone(),

@@ -154,7 +154,7 @@ impl Job<'_> {
             let round = ((ROUND_WORK / per_draw) as usize)
                 .clamp(1, Draws::at_once(chains * draws.description.columns.count()).min(256));
             if !settled
-                && count.is_multiple_of(round)
+                && (count.is_multiple_of(round) || count >= checkpoint.next_test)
                 && let Some(safer) = self.retuned(&tuned, &checkpoint, count * chains)
             {
                 draws.tune(&encode(&safer), false)?;
@@ -186,7 +186,7 @@ impl Job<'_> {
                 checkpoint.next_test.max((self.options.ess.unwrap_or(0.0) / chains as f64) as usize);
             stages.progress.advance(
                 draws.count() as f64 / expected as f64,
-                &format!("{} draws in each of {chains} chains", draws.count()),
+                &format!("{chains} chains are at draw {}", draws.count()),
             );
         };
         drop(ensemble);

@@ -89,8 +89,7 @@ impl Quantities {
                     let mut values = values.as_mut().subrows_mut(first, states.ncols()).transpose_mut();
                     for (lane, state) in states.col_iter().enumerate() {
                         let parameters = parameters.col_as_slice_mut(lane);
-                        layout.stretches(state, parameters);
-                        parameters.iter_mut().zip(state.iter()).for_each(|(stretch, x)| *stretch *= x);
+                        layout.parameters_at(state, parameters);
                         let own = parameters[..layout.modes()]
                             .iter()
                             .copied()

@@ -15,8 +15,10 @@ use crate::error::{Result, refuse};
 const CHEAP: f64 = 4e6;
 /// Nodes times modes beyond which a fine mesh's vertices alone carry the basis.
 const COSTLY: f64 = 4e7;
-/// Wavenumber times cell size beyond which quadratic elements no longer give eigenvalues to a per cent.
-const COARSEST: f64 = 2.0;
+/// Wavenumber times cell size at which quadratic elements give the highest eigenvalue to 0.02%, 1% and 4%.
+const FINEST: f64 = 0.6;
+const USUAL: f64 = 1.8;
+const COARSEST: f64 = 2.8;
 
 impl Setup {
     /// At least `modes` eigenfunctions, or the pieces of a piecewise basis.
@@ -50,7 +52,7 @@ impl Setup {
             let basis = Basis::numerical(space, boundary, modes)
                 .map_err(|error| Error::Failure(format!("the basis: {error}")))?;
             let found = basis.eigenvalues()[basis.modes() - 1].sqrt();
-            if found * spacing <= 1.5 * COARSEST {
+            if found * spacing <= 1.25 * COARSEST {
                 return Ok(basis);
             }
             wavenumber = found.max(1.5 * wavenumber);
@@ -64,15 +66,17 @@ impl Setup {
         let (domain, work) =
             (&self.domain, |resolution, order| self.domain.nodes(resolution, order) * modes as f64);
         let for_accuracy = |product: f64| domain.resolution_for(product / wavenumber);
-        let mut resolution = for_accuracy(if domain.is_shape() { 0.8 * COARSEST } else { COARSEST });
-        let generous = for_accuracy(0.3 * COARSEST);
-        let nicer = (resolution..=generous)
-            .filter(|_| domain.is_shape())
-            .take_while(|&finer| work(finer, 2) <= CHEAP / 4.0)
-            .last();
-        resolution = resolution
-            .max(nicer.unwrap_or(0))
-            .max(domain.fixed.filter(|&fixed| work(fixed, 2) <= CHEAP).unwrap_or(0));
+        let (coarsest, usual, generous) = (for_accuracy(COARSEST), for_accuracy(USUAL), for_accuracy(FINEST));
+        let finest_within =
+            |most: usize, budget: f64| (coarsest..=most).take_while(|&finer| work(finer, 2) <= budget).last();
+        let mut resolution = [
+            finest_within(usual, 2.0 * CHEAP),
+            finest_within(generous, CHEAP / 4.0),
+            domain.fixed.filter(|&fixed| work(fixed, 2) <= CHEAP),
+        ]
+        .into_iter()
+        .flatten()
+        .fold(coarsest, usize::max);
         loop {
             let order = if work(resolution, 2) > COSTLY && generous <= resolution { 1 } else { 2 };
             // The eigensolver holds about four vectors for each mode.

@@ -141,6 +141,10 @@ impl Domain {
     pub fn rung(&self, resolution: usize, level: usize) -> Option<Coarse> {
         let Some(shape) = &self.shape else {
             let (refinements, order) = (level / 2, 1 + level % 2);
+            // The solver's own space in single precision needs a second factor, which a large one does not repay.
+            if (refinements, order) == (resolution, 2) && self.nodes(resolution, 2) > 3e4 {
+                return None;
+            }
             let space = (refinements <= resolution)
                 .then(|| self.mesh(refinements).map(|mesh| Space::new(mesh, order)))?
                 .ok()?;

@@ -21,7 +21,7 @@ pub enum Solver {
 
 /// Nanoseconds for each chain in double precision, for each multiply-add or entry, as measured with AVX2.
 mod price {
-    pub const DENSE: f64 = 0.055;
+    pub const DENSE: f64 = 0.07;
     pub const TABLE: f64 = 0.1;
     pub const SPARSE: f64 = 0.18;
     pub const FACTOR: f64 = 0.11;
@@ -63,8 +63,7 @@ impl<T: Real> Increment<T> {
 
     pub(super) fn price(&self, solver: Solver) -> Cost {
         let (kernels, entries) = (&self.kernels, self.kernels.symbolic.entries() as f64);
-        let [table, sites] = [&kernels.unknowns_to_points, &kernels.sites_to_points]
-            .map(|map| price::TABLE * (count(map) + 4.0 * map.rows() as f64));
+        let table = price::TABLE * (count(&kernels.unknowns_to_points) + 4.0 * kernels.weights.len() as f64);
         let [first_solve, second_solve] = match solver {
             Solver::FrozenFactor => {
                 let product = 2.0 * table + price::ITERATION * kernels.symbolic.size() as f64;
@@ -82,12 +81,11 @@ impl<T: Real> Increment<T> {
         };
         let expansion = price::DENSE * self.expansion();
         let misfit = price::SPARSE * count(&kernels.negated_gram) + price::DENSE * self.coupling();
-        let density =
-            expansion + price::LINK * kernels.field.sites() as f64 + sites + table + first_solve + misfit;
+        let density = expansion + price::LINK * kernels.field.sites() as f64 + table + first_solve + misfit;
         let precision = size_of::<T>() as f64 / 8.0;
         Cost {
             density: precision * density,
-            gradient: precision * (density + second_solve + 2.0 * table + sites + expansion),
+            gradient: precision * (density + second_solve + 2.0 * table + expansion),
         }
     }
 
@@ -115,15 +113,13 @@ impl<T: Real> Increment<T> {
         let multiply_adds = [
             self.expansion(),
             kernels.field.sites() as f64 * (6.0 + size_of::<T>() as f64 * 1.5),
-            count(&kernels.sites_to_points)
-                + to_points
-                + direct.map_or(0.0, |direct| count(&direct.entries_to_points)),
+            to_points + direct.map_or(0.0, |direct| count(&direct.entries_to_points)),
             direct.map_or(0.0, |_| kernels.symbolic.multiply_adds()),
             direct.map_or(iterations * substitution + (iterations - 2.0) * 2.0 * to_points, |_| {
                 2.0 * substitution
             }),
             count(&kernels.negated_gram) + self.coupling(),
-            2.0 * to_points + count(&kernels.sites_to_points) + self.expansion(),
+            2.0 * to_points + self.expansion(),
         ];
         (Phase::ALL.into_iter().zip(fastest).zip(multiply_adds))
             .map(|((name, seconds), multiply_adds)| PhaseTime {

@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use driftwell_fem::{Matrix, submatrix};
-use driftwell_lanes::{Block, InstructionSet, Linear, Real, SharedFactor, Width};
+use driftwell_lanes::{InstructionSet, Linear, Real, SharedFactor, Width};
 use driftwell_sampler::{Cost, Evaluator};
 use faer::{Mat, MatMut, MatRef};
 use rayon::prelude::*;
@@ -73,9 +73,7 @@ impl<T: Real> Increment<T> {
         anchor: &[f64],
         solve: impl FnOnce(&Matrix, &SharedFactor<T>) -> (Vec<f64>, Misfit),
     ) -> Result<Self, Unsolvable> {
-        let mut at_points = Block::zeros(scheme.points.len(), Width::Narrow);
-        kernels.sites_to_points.apply(&kernels.field.at(anchor, Width::Narrow).values, &mut at_points);
-        let coefficient: Vec<_> = at_points.column(0).collect();
+        let coefficient: Vec<_> = kernels.field.at(anchor, Width::Narrow).values.column(0).collect();
         let operator = scheme.operator(|point| coefficient[point]);
         let interior = submatrix(&operator, &scheme.interior.nodes);
         let factor = SharedFactor::new(kernels.symbolic.clone(), &interior)?;

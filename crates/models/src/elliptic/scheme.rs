@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use driftwell_fem::{Matrix, Point, Quadrature, Rule, Space, submatrix};
 use driftwell_lanes::{Linear, Real, Symbolic};
-use driftwell_param::{Field, Parameterisation, Sampled};
+use driftwell_param::{Field, Parameterisation};
 use faer::{Mat, MatRef};
 
 use super::{product, pruned};
@@ -212,20 +212,15 @@ impl Scheme {
         Linear::cells(table.as_ref(), slots.collect(), symbolic.entries() + 1)
     }
 
-    /// The coefficient at its sites, and the map from them to the points. A smooth coefficient is
-    /// interpolated from the nodes; a piecewise one has a site for each piece.
-    pub fn coefficient<T: Real>(&self, parameterisation: &Parameterisation) -> (Field<T>, Linear<T>) {
+    /// c at the points. A smooth latent field is interpolated from the nodes.
+    pub fn field<T: Real>(&self, parameterisation: &Parameterisation) -> Field<T> {
         let basis = &parameterisation.basis;
-        if basis.is_piecewise()
-            && let Sampled::Pieces(pieces, count) = basis.sample(&self.points)
-        {
-            let field = parameterisation.field(&Sampled::Pieces((0..count as u32).collect(), count));
-            return (field, Linear::selection(pieces.into_iter().map(|piece| piece as usize), count));
+        if basis.is_piecewise() || self.quadrature.is_none() {
+            return parameterisation.field(&basis.sample(&self.points));
         }
-        (
-            parameterisation.field(&basis.sample(self.space.points())),
-            self.to_points(|node| node, self.space.node_count()),
-        )
+        parameterisation
+            .field(&basis.sample(self.space.points()))
+            .interpolated(self.to_points(|node| node, self.space.node_count()))
     }
 }
 
@@ -233,7 +228,6 @@ impl Scheme {
 pub(crate) struct Kernels<T> {
     pub symbolic: Arc<Symbolic>,
     pub field: Field<T>,
-    pub sites_to_points: Linear<T>,
     pub unknowns_to_points: Linear<T>,
     pub weights: Vec<T>,
     /// −BᵀWB on the unknowns.
@@ -243,11 +237,9 @@ pub(crate) struct Kernels<T> {
 impl<T: Real> Kernels<T> {
     pub fn new(scheme: &Scheme, parameterisation: &Parameterisation, gram: &Matrix) -> Self {
         let (symbolic, unknowns) = scheme.ordered();
-        let (field, sites_to_points) = scheme.coefficient(parameterisation);
         Self {
             symbolic: symbolic.clone(),
-            field,
-            sites_to_points,
+            field: scheme.field(parameterisation),
             unknowns_to_points: scheme
                 .to_points(|node| unknowns.of_node[node] as usize, unknowns.count() + 1),
             weights: scheme.weights.iter().map(|&weight| T::from_f64(weight)).collect(),

@@ -18,7 +18,6 @@ pub(crate) struct Workspace<'a, T> {
     field: FieldSpace<T>,
     parameters: Block<T>,
     gradient: Block<T>,
-    pub sites: Block<T>,
     /// m, and two more values, at the points.
     reaction: Block<T>,
     at_points: [Block<T>; 2],
@@ -65,7 +64,6 @@ impl<'a, T: Real> Workspace<'a, T> {
             field,
             parameters: block(model.anchor.len()),
             gradient: block(model.anchor.len()),
-            sites: block(model.kernels.field.sites()),
             reaction: block(points),
             at_points: [block(points), block(points)],
             change: block(unknowns),
@@ -85,20 +83,20 @@ impl<'a, T: Real> Workspace<'a, T> {
         clear_boundary(&mut self.change);
     }
 
-    /// Sets `sites` to the change of the coefficient, to first order, along each column.
+    /// Sets `reaction` to the change of the coefficient, to first order, along each column.
     pub fn perturb(&mut self, directions: MatRef<'_, f64>) {
         self.parameters.load(directions);
-        self.model.kernels.field.push_forward(&self.parameters, &mut self.field, &mut self.sites);
+        self.model.kernels.field.push_forward(&self.parameters, &mut self.field, &mut self.reaction);
     }
 
-    /// The coefficient at its sites.
-    pub fn coefficient(&self) -> &Block<T> {
-        &self.field.values
+    /// Sets `reaction` to the coefficient times each column of values at the points.
+    pub fn perturb_in_proportion(&mut self, shares: MatRef<'_, f64>) {
+        self.reaction.load(shares);
+        self.reaction.multiply(&self.field.values);
     }
 
-    /// The change of the unknowns, to first order, for the change of the coefficient in `sites`.
+    /// The change of the unknowns, to first order, for the change of the coefficient in `reaction`.
     pub fn respond(&mut self) -> &mut Block<T> {
-        self.model.kernels.sites_to_points.apply(&self.sites, &mut self.reaction);
         self.reaction.scale_rows(&self.model.kernels.weights);
         self.source();
         self.model.factor.solve(&mut self.change);
@@ -121,8 +119,7 @@ impl<'a, T: Real> Workspace<'a, T> {
         kernels.unknowns_to_points.apply(&self.adjoint, product);
         product.multiply(state);
         product.scale_rows(&kernels.weights);
-        kernels.sites_to_points.apply_transposed(product, &mut self.sites);
-        kernels.field.pull_back(&mut self.sites, &mut self.field, &mut self.gradient);
+        kernels.field.pull_back(product, &mut self.field, &mut self.gradient);
     }
 
     fn solve_forward(&mut self) {
@@ -131,9 +128,7 @@ impl<'a, T: Real> Workspace<'a, T> {
         self.stopwatch.lap(Phase::Expansion);
         kernels.field.link(&self.parameters, &mut self.field);
         self.stopwatch.lap(Phase::Link);
-        self.reaction.assign_rows(&model.negated_coefficient);
-        kernels.sites_to_points.add(&self.field.values, &mut self.reaction);
-        self.reaction.scale_rows(&kernels.weights);
+        self.reaction.assign_affine(&self.field.values, &model.negated_coefficient, &kernels.weights);
         self.source();
         if let (Means::Direct(factor), Some(direct)) = (&mut self.means, &model.direct) {
             factor.entries_mut().assign_rows(&direct.base);

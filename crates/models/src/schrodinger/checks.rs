@@ -15,11 +15,9 @@ impl Schrodinger {
     /// How much the likelihood's gradient would change if the equation were solved on a finer space.
     pub fn gradient_change(&self, finer: Arc<Space>) -> Result<Vec<f64>, Unsolvable> {
         let scheme = Scheme::consistent(finer, &*self.parameterisation.background);
-        let (field, sites_to_points) = scheme.coefficient::<f64>(&self.parameterisation);
+        let field = scheme.field::<f64>(&self.parameterisation);
         let mut field_space = field.at(&self.increment.anchor, Width::Narrow);
-        let mut at_points = Block::zeros(scheme.points.len(), Width::Narrow);
-        sites_to_points.apply(&field_space.values, &mut at_points);
-        let operator = scheme.operator(|point| at_points.row(point)[0]);
+        let operator = scheme.operator(|point| field_space.values.row(point)[0]);
 
         let mut multigrid = Multigrid::new(self.increment.factor.clone());
         let below = (&**self.space(), &self.meshed.scheme.ordered().1, &self.state[..]);
@@ -41,10 +39,9 @@ impl Schrodinger {
             .zip(adjoint)
             .zip(&scheme.weights)
             .map(|((u, p), w)| -w * u * p);
-        at_points.assign_rows(&products.collect::<Vec<_>>());
         let [mut sites, mut gradient] =
             [field.sites(), self.increment.anchor.len()].map(|rows| Block::zeros(rows, Width::Narrow));
-        sites_to_points.apply_transposed(&at_points, &mut sites);
+        sites.assign_rows(&products.collect::<Vec<_>>());
         field.pull_back(&mut sites, &mut field_space, &mut gradient);
         Ok(gradient
             .column(0)
@@ -74,7 +71,7 @@ impl Schrodinger {
 
     /// The likelihood's slope and Gauss–Newton curvature in further parameters, each of which multiplies
     /// the coefficient by the exponential of one of `count` shapes, while the old parameters follow as `follow`
-    /// says, given the curvature that couples them to the new. The basis must be smooth.
+    /// says, given the curvature that couples them to the new.
     pub fn score(
         &self,
         count: usize,
@@ -82,16 +79,14 @@ impl Schrodinger {
         follow: impl FnOnce(MatRef<'_, f64>) -> Mat<f64>,
     ) -> (Vec<f64>, Mat<f64>) {
         let (points, unknowns, parameters) =
-            (self.space().points(), self.meshed.gram.rows(), self.increment.anchor.len());
-        let at_nodes = Mat::from_fn(points.len(), count, |node, shape| shapes(&points[node], shape));
+            (&self.meshed.scheme.points, self.meshed.gram.rows(), self.increment.anchor.len());
+        let at_points = Mat::from_fn(points.len(), count, |point, shape| shapes(&points[point], shape));
         let both = self.increment.map_columns(
-            at_nodes.as_ref(),
+            at_points.as_ref(),
             unknowns + parameters,
             |workspace, shapes, output| {
                 let (responses, coupling) = output.split_at_row_mut(unknowns);
-                let coefficient = workspace.coefficient().clone();
-                workspace.sites.load(shapes);
-                workspace.sites.multiply(&coefficient);
+                workspace.perturb_in_proportion(shapes);
                 workspace.respond().store(responses);
                 workspace.observe_and_pull_back(coupling);
             },

@@ -137,11 +137,8 @@ impl Basis {
                 points.to_vec(),
             ),
             Form::Numerical { space, locator, values } => {
-                let interpolation = (points != space.points()).then(|| {
-                    space.interpolation(
-                        &locator.locate_all(points),
-                    )
-                });
+                let interpolation =
+                    (points != space.points()).then(|| space.interpolation(&locator.locate_all(points)));
                 Sampled::Table { values: values.clone(), modes: self.modes, interpolation }
             }
             Form::Regions { locator, of_cell } => Sampled::Pieces(

@@ -2,9 +2,9 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatRef, Scale};
 
-use super::{Method, Settings, Warmed, approximation, metric, unadjusted};
+use super::{Method, OVERDISPERSION, Settings, Warmed, approximation, metric, unadjusted};
 use crate::{Chains, Ensemble, Gaussian, Hamiltonian, Kernel, Report, Target, ThetaMethod, Tuning, evaluate};
 
 /// Draws, over all chains, in each window of adaptation. A posterior close to its reference stops early.
@@ -31,7 +31,10 @@ pub(super) fn tune_hamiltonian(
     let mut tuning = Tuning {
         reference: laplace.clone(),
         kernel: Kernel::Hamiltonian(path.clone()),
-        approximation: choose(laplace.colour(chains.points()).as_ref(), 4.0),
+        approximation: choose(
+            laplace.colour((chains.points() / Scale(OVERDISPERSION)).as_ref()).as_ref(),
+            4.0,
+        ),
     };
     let mut outside = None;
     if settings.method == Method::Auto {
@@ -63,7 +66,7 @@ pub(super) fn tune_hamiltonian(
         path = Hamiltonian {
             length: 1.2 * FRAC_PI_2 * stretch.min(6.0),
             jitter: (stretch - 0.85).min(0.5),
-            most_steps: 64 << index,
+            most_steps: (64 << index).min(256),
             ..path
         };
         let sample = Mat::from_fn(positions.nrows(), 32, |k, i| {
@@ -75,7 +78,7 @@ pub(super) fn tune_hamiltonian(
             break;
         }
     }
-    path.most_steps = 1024;
+    path.most_steps = 512;
     let settled = Window::run(target, &mut tuning, &mut path, &chains, SETTLING, settings);
     // The windows sampled the approximation; a few exact steps forget the difference.
     let mut ensemble = Ensemble::new(target, &tuning, settings.streams, &settled.chains);
@@ -108,7 +111,7 @@ impl Window {
         let share = path.mean_steps() * steering.cost().gradient / tuning.cost(target);
         // Long paths show a curvature that varies, and a step that suits the bulk would diverge in the tails.
         let caution = (0.74 + 0.02 * path.mean_steps()).clamp(0.8, 0.92);
-        let mut adapter = StepAdapter::new(path.step, (1.0 - share / 4.0).clamp(caution, 0.96), path.length);
+        let mut adapter = StepAdapter::new(path.step, (1.0 - share / 4.0).clamp(caution, 0.93), path.length);
         let mut ensemble = Ensemble::new(
             steering,
             &Tuning { approximation: None, ..tuning.clone() },

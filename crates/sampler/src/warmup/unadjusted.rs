@@ -194,8 +194,8 @@ impl<'a> Run<'a> {
         let mut halved = self.ensemble(Langevin { step: kernel.step / 2.0, ..kernel.clone() }, &twins);
         // Groups of successive draws stand in for chains when there are too few to give a standard error.
         // The more precise the run, the more precisely its bias must be known.
-        let (groups, per_group) =
-            (count * 16usize.div_ceil(count), (self.settings.ess as usize / 40).clamp(200, 600));
+        let groups = count * 16usize.div_ceil(count);
+        let per_group = (((0.4 * self.settings.ess) as usize).clamp(3200, 9600) / groups).max(25);
         let (draws, thin, settling) =
             (groups / count * per_group, steps_for(0.25, kernel.step), steps_for(3.0, kernel.step));
         let [coarse, fine] = [(&mut whole, 1), (&mut halved, 2)].map(|(ensemble, factor)| {
