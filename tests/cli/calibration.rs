@@ -1,7 +1,7 @@
 //! Simulation-based calibration. If the truth is drawn from the prior and the data from the model, then
 //! the truth is itself a draw of the posterior, so its rank among the sampler's draws is uniform.
 //!
-//! `DRIFTWELL_CALIBRATION_SETS` changes the number of data sets; `--show-output` prints the figures.
+//! `DRIFTWELL_CALIBRATION_SETS` lowers the number of data sets; `--show-output` prints the figures.
 
 use std::fmt::Write;
 use std::time::Instant;
@@ -25,6 +25,9 @@ const UNKNOWN: &str = "--set prior.scale=unknown --set data.noise=unknown --set 
 const BIASED: &str =
     "--set sampler.method=ula --set sampler.scheme=euler --set sampler.step=1.3 --set sampler.draws=200";
 const OBSERVATIONS: usize = 200;
+const SETS: usize = 300;
+/// The biased sampler is slow, and this many data sets show that its intervals cover too often.
+const BIASED_SETS: usize = 100;
 
 /// The variable and the column of each quantity whose rank is taken.
 const QUANTITIES: [(&str, usize); 9] = [
@@ -88,7 +91,11 @@ impl Trial {
         Self {
             seed,
             seconds,
-            description: format!("{description}, {}, {} draws", summary["model"], summary["draws"]),
+            description: format!(
+                "{description}, {}, {} draws",
+                summary["model"].as_str().unwrap(),
+                summary["draws"]
+            ),
             faults: failed_checks(&summary).into_iter().map(String::from).collect(),
             placings: quantities.iter().map(place).collect(),
         }
@@ -105,8 +112,9 @@ struct Study {
 impl Study {
     /// Runs the trials and prints their figures. Untrustworthy runs count too: leaving them out would
     /// select on the data.
-    fn run(title: &str, settings: &str, quantities: &[(&str, usize)]) -> Self {
-        let sets = std::env::var("DRIFTWELL_CALIBRATION_SETS").map_or(300, |sets| sets.parse().unwrap());
+    fn run(title: &str, sets: usize, settings: &str, quantities: &[(&str, usize)]) -> Self {
+        let sets =
+            std::env::var("DRIFTWELL_CALIBRATION_SETS").map_or(sets, |most| sets.min(most.parse().unwrap()));
         let mut trials: Vec<_> = (1..=sets).map(|seed| Trial::run(seed, settings, quantities)).collect();
         let mut table =
             format!("{title}, {sets} data sets\nquantity  p(ranks)  coverage  p(coverage)  ranks\n");
@@ -173,20 +181,24 @@ fn chance_of_coverage(covered: u64, total: u64) -> f64 {
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn holds_with_known_noise_and_scale() {
-    Study::run("known noise and scale", "", &QUANTITIES[..KNOWN_QUANTITIES]).assert_calibrated();
+    Study::run("known noise and scale", SETS, "", &QUANTITIES[..KNOWN_QUANTITIES]).assert_calibrated();
 }
 
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn holds_with_unknown_noise_and_scale() {
-    Study::run("unknown noise and scale", UNKNOWN, &QUANTITIES).assert_calibrated();
+    Study::run("unknown noise and scale", SETS, UNKNOWN, &QUANTITIES).assert_calibrated();
 }
 
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn fails_for_a_biased_sampler() {
-    let study = Study::run("Euler's scheme with a long step", BIASED, &QUANTITIES[..KNOWN_QUANTITIES]);
+    let study =
+        Study::run("Euler's scheme with a long step", BIASED_SETS, BIASED, &QUANTITIES[..KNOWN_QUANTITIES]);
     assert!(!study.ranks_are_uniform, "the ranks do not show the bias");
-    assert!(!study.intervals_cover, "the coverage does not show the bias");
+    assert!(
+        !study.intervals_cover || study.trials.len() < BIASED_SETS,
+        "the coverage does not show the bias"
+    );
     assert!(study.trials.iter().all(|trial| !trial.faults.is_empty()), "a biased run was called trustworthy");
 }

@@ -43,7 +43,8 @@ fn every_listed_mesh_is_counted_and_solved() {
             ["dimension", "cells", "vertices"].map(|key| number(&report[key])),
             [dimension, cells, vertices]
         );
-        assert_near(number(&report["measure"]), measure, 1e-9 * measure);
+        // Some files declare single precision, and the index rounded their digits to that.
+        assert_near(number(&report["measure"]), measure, 1e-7 * measure);
 
         // exp(ky) solves the equation for f = k²/2 on any domain that holds the direction of y.
         let (point, k) = (point_inside(&file, dimension as usize), 0.5 / measure.powf(1.0 / dimension));
