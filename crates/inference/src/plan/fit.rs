@@ -24,7 +24,7 @@ pub(crate) struct Fit<M> {
     /// Of the parameters, with the scale and the noise at their estimates.
     pub laplace: Gaussian,
     /// The posterior sd of the logarithm of each unknown one of those two.
-    hyper_sds: Vec<f64>,
+    pub hyper_sds: Vec<f64>,
     /// The number of directions that the data inform.
     pub informed: usize,
     /// The distance left to the mode, in posterior sds.

@@ -1,5 +1,6 @@
 //! Settles the modes, the mesh and the hyperparameters. Nothing here depends on the seed or the shard.
 
+mod boundary;
 mod evidence;
 mod fit;
 mod gauge;

@@ -7,8 +7,9 @@ use driftwell_problem::BasisKind;
 use driftwell_sampler::evaluate;
 use faer::{ColRef, Mat};
 
+use super::boundary::boundary_check;
 use super::gauge::Gauge;
-use super::residuals::{boundary_check, residual_checks};
+use super::residuals::residual_checks;
 use super::{Fit, Plan};
 use crate::Check;
 use crate::error::{Result, refuse};
@@ -200,7 +201,7 @@ impl Planner<'_, '_> {
             let next_widening = widening * (1.0 - self.decay()).exp2();
             let will_have = shift < SHIFT_LIMIT
                 && richer.informed <= fit.layout.modes()
-                && next_widening < 0.8 * WIDENING_LIMIT;
+                && next_widening < WIDENING_LIMIT;
             if will_have && !has_enough {
                 finding += &format!("; doubling again would add {:.0}%", 100.0 * next_widening);
             }
@@ -289,14 +290,15 @@ impl Planner<'_, '_> {
     /// Too few modes leave a misfit that a free boundary would partly take up. So before the boundary is
     /// blamed, a user's modes are given the chance of more.
     fn judge_boundary(&mut self, fit: &Fit<Schrodinger>, resolution: usize) -> Result<Check> {
-        let (check, setup) = (boundary_check(self.inputs, fit), &self.inputs.setup);
+        let (check, setup) = (boundary_check(self.inputs, fit, self.stages)?, &self.inputs.setup);
         let is_truncated = setup.problem.prior.modes.is_some() && 2 * fit.informed > fit.layout.modes();
         if check.passed || !is_truncated {
             return Ok(check);
         }
         let basis = setup.basis((2 * fit.layout.modes()).max(4 * FIRST_MODES))?;
         let finer = Some(setup.least_resolution(&basis)).filter(|&needed| needed > resolution);
-        Ok(boundary_check(self.inputs, &self.refit(fit, basis, finer, false)?))
+        let richer = self.refit(fit, basis, finer, false)?;
+        boundary_check(self.inputs, &richer, self.stages)
     }
 
     /// For modes that the user chose: how much the prior's next as many would widen the sds, with their

@@ -1,9 +1,8 @@
-//! Checks that the fitted model explains the data: the residuals' size, their pattern, and the boundary.
+//! Checks that the fitted model explains the data: the residuals' size and their pattern.
 
 use driftwell_fem::Point;
-use driftwell_models::{Linearised, Observations, Schrodinger};
-use faer::linalg::solvers::Solve;
-use faer::{Col, Mat, Side};
+use driftwell_models::{Observations, Schrodinger};
+use faer::Mat;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::Fit;
@@ -11,13 +10,13 @@ use crate::Check;
 use crate::setup::Inputs;
 
 /// The chance that a test fails on a correct model.
-const LEVEL: f64 = 1e-3;
+pub(super) const LEVEL: f64 = 1e-3;
 /// Draws that measure how much of each sum of squares the fit has absorbed.
 const DRAWS: usize = 8;
 /// The finest grid on which a pattern is sought.
 const MOST_BINS: usize = 4096;
 
-fn upper_tail(statistic: f64, freedom: usize) -> f64 {
+pub(super) fn upper_tail(statistic: f64, freedom: usize) -> f64 {
     ChiSquared::new(freedom as f64)
         .map_or(1.0, |law| if statistic.is_finite() { law.sf(statistic.max(0.0)) } else { 0.0 })
 }
@@ -85,7 +84,7 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Vec<Ch
     vec![Check::new("residual_size", above.min(1.0 - above) >= LEVEL / 2.0, ratio, finding, advice), pattern]
 }
 
-fn probability(chance: f64) -> String {
+pub(super) fn probability(chance: f64) -> String {
     match chance {
         0.5.. => "> 0.5".into(),
         0.01.. => format!("= {chance:.2}"),
@@ -144,45 +143,4 @@ impl<'a> Grids<'a> {
         }
         sums
     }
-}
-
-/// A score test of letting ln f gain a constant and a gradient, which Dirichlet modes can imitate
-/// everywhere but near the boundary.
-pub(super) fn boundary_check(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Check {
-    let (domain, precision) = (&inputs.setup.domain, fit.layout.noise.powi(-2));
-    let ([low, high], count) = (domain.outline().bounds(), domain.dimension() + 1);
-    let shapes = |point: &Point, shape: usize| match shape.checked_sub(1) {
-        None => 1.0,
-        Some(axis) => (point[axis] - low[axis].midpoint(high[axis])) / (high[axis] - low[axis]),
-    };
-    // The modes undo as much of each shape as their prior lets them, and pay for it.
-    let mut following = Mat::new();
-    let (slopes, mut curvature) = fit.model.score(count, shapes, |coupling| {
-        let moves: Vec<_> = coupling
-            .col_iter()
-            .map(|column| fit.laplace.covariance_times(&column.iter().copied().collect::<Vec<_>>()))
-            .collect();
-        following = Mat::from_fn(coupling.nrows(), count, |k, shape| -precision * moves[shape][k]);
-        following.clone()
-    });
-    let (means, sds) = fit.layout.conditional().prior();
-    let standard = Mat::from_fn(sds.len(), count, |k, shape| following[(k, shape)] / sds[k]);
-    let paid =
-        standard.transpose() * Col::from_fn(sds.len(), |k| (fit.model.anchor()[k] - means[k]) / sds[k]);
-    let slopes = Col::from_fn(count, |shape| precision * slopes[shape] - paid[shape]);
-    curvature = curvature * faer::Scale(precision) + standard.transpose() * &standard;
-    // A unit prior on each shape keeps those that the data cannot see from counting.
-    (0..count).for_each(|shape| curvature[(shape, shape)] += 1.0);
-    let statistic =
-        curvature.llt(Side::Lower).map_or(0.0, |factor| slopes.transpose() * factor.solve(&slopes));
-    let chance = upper_tail(statistic, count);
-    let verb = if chance >= LEVEL { "agree" } else { "disagree" };
-    Check::new(
-        "boundary",
-        chance >= LEVEL,
-        chance,
-        format!("the data {verb} that f equals the background at the boundary (p {})", probability(chance)),
-        "Dirichlet modes pin f to prior.background at the boundary. Set prior.basis = \"neumann\" to free it, or correct \
-         prior.background or model.boundary.",
-    )
 }

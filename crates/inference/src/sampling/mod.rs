@@ -267,7 +267,7 @@ impl Job<'_> {
         let growth = match goal / ess {
             ..=1.0 => 1.25,
             ratio @ ..=1.6 => 1.04 * ratio,
-            ratio => (0.75 * ratio).min(4.0),
+            ratio => (0.75 * ratio).min(if count < 100 { 2.5 } else { 4.0 }),
         };
         checkpoint.next_test = (count as f64 * growth).ceil() as usize;
         Ok(None)

@@ -67,12 +67,15 @@ impl Setup {
             (&self.domain, |resolution, order| self.domain.nodes(resolution, order) * modes as f64);
         let for_accuracy = |product: f64| domain.resolution_for(product / wavenumber);
         let (coarsest, usual, generous) = (for_accuracy(COARSEST), for_accuracy(USUAL), for_accuracy(FINEST));
+        // The factorisation costs as much as some dozens of modes, and more in 3D.
+        let effort =
+            |resolution| domain.nodes(resolution, 2) * (modes + 16 * domain.dimension().pow(2)) as f64;
         let finest_within =
-            |most: usize, budget: f64| (coarsest..=most).take_while(|&finer| work(finer, 2) <= budget).last();
+            |most: usize, budget: f64| (coarsest..=most).take_while(|&finer| effort(finer) <= budget).last();
         let mut resolution = [
             finest_within(usual, 2.0 * CHEAP),
             finest_within(generous, CHEAP / 4.0),
-            domain.fixed.filter(|&fixed| work(fixed, 2) <= CHEAP),
+            domain.fixed.filter(|&fixed| effort(fixed) <= 2.0 * CHEAP),
         ]
         .into_iter()
         .flatten()

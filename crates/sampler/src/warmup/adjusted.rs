@@ -8,7 +8,7 @@ use super::{Method, OVERDISPERSION, Settings, Warmed, approximation, metric, una
 use crate::{Chains, Ensemble, Gaussian, Hamiltonian, Kernel, Report, Target, ThetaMethod, Tuning, evaluate};
 
 /// Draws, over all chains, in each window of adaptation. A posterior close to its reference stops early.
-const WINDOWS: [usize; 5] = [192, 384, 768, 1536, 3072];
+const WINDOWS: [usize; 4] = [192, 384, 768, 1536];
 /// Paths this short show that the reference is good enough.
 const SHORT_PATH: f64 = 8.0;
 /// Draws over which the step settles once the reference is frozen.
