@@ -214,7 +214,7 @@ fn an_overflow_fails_its_own_chain_alone() {
 
 #[test]
 fn a_wide_posterior_gets_the_direct_solver_and_a_narrow_one_the_frozen_factor() {
-    let case = Case::on_square(12);
+    let case = Case::on_square(20);
     for (distance, solver) in [(1e-3, Solver::FrozenFactor), (1.5, Solver::Direct)] {
         let model = case.model(&case.truth).for_sampling(case.nearby(distance), |_| None, 0);
         assert_eq!(model.statistics(None, case.nearby(distance).as_ref(), 1e-9).solver, solver);

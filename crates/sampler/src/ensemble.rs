@@ -17,7 +17,7 @@ pub struct Tuning {
     pub reference: Gaussian,
     /// The step.
     pub kernel: Kernel,
-    /// The level of the target's approximation that steers paths, if any.
+    /// The level of the target's approximation whose gradient moves the chains, if any.
     pub approximation: Option<usize>,
 }
 
@@ -35,7 +35,7 @@ impl Tuning {
                 judging + kernel.mean_steps() * self.steering(target).cost().gradient
             }
             Kernel::Theta(kernel) if !kernel.uses_gradient => target.cost().density,
-            _ => target.cost().gradient,
+            _ => self.steering(target).cost().gradient,
         }
     }
 }

@@ -48,7 +48,12 @@ impl Langevin {
             draw.iter_mut().zip(state).zip(noise).for_each(|((x, y), noise)| *x = y + lead * *noise);
         }
         let State { points, densities, gradients, .. } = &mut batch.proposal;
-        batch.exact.evaluate(points.as_ref(), Some(&self.proxy), densities, Some(gradients.as_mut()));
+        batch.approximate.as_mut().unwrap_or(&mut batch.exact).evaluate(
+            points.as_ref(),
+            Some(&self.proxy),
+            densities,
+            Some(gradients.as_mut()),
+        );
         for (chain, report) in batch.reports.iter_mut().enumerate() {
             let (state, gradient) =
                 (batch.current.points.col_as_slice_mut(chain), gradients.col_as_slice(chain));

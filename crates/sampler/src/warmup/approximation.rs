@@ -22,11 +22,7 @@ pub(super) fn choose(
         if work >= least_work {
             break;
         }
-        let errors: Vec<_> =
-            evaluate(approximation, positions).iter().zip(&exact).map(|(a, b)| (a - b) / depth).collect();
-        let mean = errors.iter().sum::<f64>() / errors.len() as f64;
-        let sd =
-            (errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>() / errors.len() as f64).sqrt();
+        let sd = spread(&errors(approximation, positions, &exact)) / depth;
         // An error of sd s rejects 0.56 s of the paths, and each rejection repeats a draw. The rest of the
         // exponent allows for the errors' heavy tails, in which chains stick.
         let work_per_sample = work * (1.6 * sd).exp();
@@ -44,6 +40,32 @@ pub(super) fn choose(
         }
     }
     best
+}
+
+/// The cheapest level whose log density is right to within `tolerance` at `positions`, if any is.
+pub(super) fn cheapest_within(
+    target: &dyn Target,
+    positions: MatRef<'_, f64>,
+    tolerance: f64,
+) -> Option<usize> {
+    target.approximation(0)?;
+    let exact = evaluate(target, positions);
+    (0..)
+        .map_while(|level| {
+            target.approximation(level).filter(|cheap| cheap.cost().gradient < target.cost().gradient)
+        })
+        .position(|cheap| spread(&errors(cheap, positions, &exact)) < tolerance)
+}
+
+/// The errors of an approximation's log density, less their mean.
+pub(super) fn errors(approximation: &dyn Target, positions: MatRef<'_, f64>, exact: &[f64]) -> Vec<f64> {
+    let errors: Vec<_> = evaluate(approximation, positions).iter().zip(exact).map(|(a, b)| a - b).collect();
+    let mean = errors.iter().sum::<f64>() / errors.len() as f64;
+    errors.into_iter().map(|error| error - mean).collect()
+}
+
+fn spread(errors: &[f64]) -> f64 {
+    (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt()
 }
 
 pub(super) fn median(mut values: Vec<f64>) -> f64 {

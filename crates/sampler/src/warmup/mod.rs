@@ -2,13 +2,14 @@
 
 mod adjusted;
 mod approximation;
+mod bias;
 mod metric;
 mod unadjusted;
 
 use faer::{Mat, MatRef, Scale};
 use serde::{Deserialize, Serialize};
 
-pub use unadjusted::Bias;
+pub use bias::Bias;
 
 use crate::{Chains, Ensemble, Gaussian, Kernel, Scheme, Streams, Target, Tuning, evaluate};
 

@@ -1,41 +1,22 @@
 //! Warm-up by, and of, the unadjusted Langevin algorithm.
 
 use faer::Mat;
-use serde::{Deserialize, Serialize};
 
-use super::{Radius, Settings, Warmed};
+use super::{Bias, Radius, Settings, Warmed, approximation};
 use crate::descent::least_variance;
 use crate::{
     Chains, Ensemble, Gaussian, Kernel, Langevin, Proxy, Report, Scheme, Target, Tuning, curvature_range,
+    evaluate,
 };
 
 const LONGEST_STEP: f64 = 0.5;
 /// Below this a run would take days; the checks then say that the method does not suit the problem.
 const SHORTEST_STEP: f64 = 2e-3;
+/// The sd of its log density's error up to which a chain may follow an approximation.
+const APPROXIMATION_TOLERANCE: f64 = 0.04;
+/// Draws at which the effect of that error is measured.
+const EXACT_DRAWS: usize = 512;
 const ROUNDS_OF_TUNING: usize = 6;
-
-/// The error that an unadjusted chain's step causes, in the worst of the quantities watched.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bias {
-    /// In a mean, in standard deviations, less twice the standard error of that estimate.
-    pub mean: f64,
-    /// In a standard deviation, as a share of it, less twice the standard error.
-    pub sd: f64,
-    /// The largest of those standard errors.
-    pub error: f64,
-}
-
-impl Bias {
-    /// The most that a mean may be off.
-    pub const MEAN_LIMIT: f64 = 0.03;
-    /// The most that a standard deviation may be off.
-    pub const SD_LIMIT: f64 = 0.02;
-
-    /// Whether both are within their limits, and were measured well enough to tell.
-    pub fn is_small(&self) -> bool {
-        self.mean <= Self::MEAN_LIMIT && self.sd <= Self::SD_LIMIT && self.error <= 0.05
-    }
-}
 
 impl Proxy {
     /// The greatest share of its time that a chain may spend where the proxy is not the posterior.
@@ -59,7 +40,7 @@ pub(super) fn carry_to_bulk(
     let radius =
         if let Some(Radius::Whitened(radius)) = settings.radius { radius } else { default_radius(laplace) };
     let kernel = starting_kernel(target, laplace, chains, Scheme::LeimkuhlerMatthews, radius);
-    let mut run = Run { target, reference: laplace, chains: chains.clone(), settings };
+    let mut run = Run { target, approximation: None, reference: laplace, chains: chains.clone(), settings };
     let reports = run.advance(&kernel, 24);
     Carried { chains: run.chains, step: kernel.step, outside: share_outside(&reports) }
 }
@@ -81,12 +62,17 @@ pub(super) fn tune(
         }
     };
     let mut kernel = starting_kernel(target, &reference, &starts, scheme, radius);
-    let mut run = Run { target, reference: &reference, chains: starts, settings };
+    let mut run = Run { target, approximation: None, reference: &reference, chains: starts, settings };
     for _ in 0..2 {
         run.advance(&kernel, steps_for(4.0, kernel.step));
         kernel.step = stable_step(target, &reference, &run.chains);
     }
     (kernel.step, kernel.longest_drift) = (settings.step.unwrap_or(kernel.step), None);
+    run.approximation = approximation::cheapest_within(
+        target,
+        reference.colour(run.chains.points()).as_ref(),
+        APPROXIMATION_TOLERANCE,
+    );
     let mut round = 0;
     loop {
         let (bias, reports) = run.measure_bias(&kernel);
@@ -103,7 +89,7 @@ pub(super) fn tune(
         round += 1;
         if round == ROUNDS_OF_TUNING || !(must_widen || must_shrink) {
             let (chains, kernel) = (run.chains, Kernel::Langevin(kernel));
-            let tuning = Tuning { reference: reference.clone(), kernel, approximation: None };
+            let tuning = Tuning { reference: reference.clone(), kernel, approximation: run.approximation };
             return Warmed { tuning, chains, outside: Some(outside), bias: Some(bias) };
         }
         if must_widen {
@@ -162,6 +148,7 @@ fn share_outside(reports: &[Report]) -> f64 {
 
 struct Run<'a> {
     target: &'a dyn Target,
+    approximation: Option<usize>,
     reference: &'a Gaussian,
     chains: Chains,
     settings: &'a Settings<'a>,
@@ -172,7 +159,7 @@ impl<'a> Run<'a> {
         let tuning = Tuning {
             reference: self.reference.clone(),
             kernel: Kernel::Langevin(kernel),
-            approximation: None,
+            approximation: self.approximation,
         };
         Ensemble::new(self.target, &tuning, self.settings.streams, chains)
     }
@@ -209,34 +196,24 @@ impl<'a> Run<'a> {
 
         let [coarse_values, fine_values] =
             [&coarse, &fine].map(|trace| (self.settings.quantities)(trace.positions.as_ref()));
-        (compare(&coarse_values, &fine_values, groups), coarse.reports)
-    }
-}
-
-fn compare(coarse: &Mat<f64>, fine: &Mat<f64>, groups: usize) -> Bias {
-    let (count, per_group) = (fine.ncols() as f64, fine.ncols() / groups);
-    let mut bias = Bias { mean: 0.0, sd: 0.0, error: 0.0 };
-    for (coarse, fine) in coarse.row_iter().zip(fine.row_iter()) {
-        let centre = fine.sum() / count;
-        let sd = (fine.iter().map(|value| (value - centre).powi(2)).sum::<f64>() / count).sqrt();
-        if sd <= 1e-12 * centre.abs() {
-            continue;
+        let bias = Bias::of_step(&coarse_values, &fine_values, groups);
+        let Some(cheap) = self.approximation.and_then(|level| self.target.approximation(level)) else {
+            return (bias, coarse.reports);
+        };
+        let spaced = |matrix: &Mat<f64>| {
+            Mat::from_fn(matrix.nrows(), EXACT_DRAWS, |k, draw| {
+                matrix[(k, draw * matrix.ncols() / EXACT_DRAWS)]
+            })
+        };
+        let positions = spaced(&coarse.positions);
+        let errors =
+            approximation::errors(cheap, positions.as_ref(), &evaluate(self.target, positions.as_ref()));
+        let total = bias.with_errors(&spaced(&coarse_values), &errors);
+        // No shorter step would mend an approximation that takes up half of the limits by itself.
+        if total.mean - bias.mean > Bias::MEAN_LIMIT / 2.0 || total.sd - bias.sd > Bias::SD_LIMIT / 2.0 {
+            self.approximation = None;
+            return (bias, coarse.reports);
         }
-        for (power, worst) in [(1, &mut bias.mean), (2, &mut bias.sd)] {
-            let moment = |value: f64| ((value - centre) / sd).powi(power) / f64::from(power);
-            let difference =
-                |draw: usize| 2.0 * (moment(coarse[draw]) - moment(fine[draw])) / per_group as f64;
-            let by_group: Vec<f64> = (0..groups)
-                .map(|group| (group * per_group..(group + 1) * per_group).map(difference).sum())
-                .collect();
-            let mean = by_group.iter().sum::<f64>() / groups as f64;
-            let error = (by_group.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
-                / (groups * (groups - 1)) as f64)
-                .sqrt();
-            // `min` turns NaN into the cap, so that a failed measurement fails the check.
-            *worst = worst.max((mean.abs() - 2.0 * error).min(1e3));
-            bias.error = bias.error.max(error.min(1e3));
-        }
+        (total, coarse.reports)
     }
-    bias
 }
