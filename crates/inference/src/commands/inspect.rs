@@ -50,7 +50,7 @@ pub fn inspect(problem: &Problem) -> Result<Inspection> {
     setup.scale(&basis, observations.max(1))?;
     setup.notes.extend(raised_modes(problem, &basis));
     let (domain, modes) = (&setup.domain, basis.modes());
-    let resolution = domain.fixed.unwrap_or_else(|| setup.least_resolution(&basis));
+    let resolution = setup.first_resolution(&basis);
     let space = setup.space(resolution, modes)?;
     let mesh = space.mesh();
     let (cells, vertices, measure) =

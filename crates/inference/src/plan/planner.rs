@@ -38,7 +38,7 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
     planner.stages.begin("basis");
     let whole = setup.basis(planner.request)?;
     let basis = whole.leading(given_modes.unwrap_or(FIRST_MODES));
-    let mut resolution = setup.domain.fixed.unwrap_or_else(|| setup.least_resolution(&basis));
+    let mut resolution = setup.first_resolution(&basis);
     let mut fit = planner.first_fit(basis, resolution)?;
     let mut truncation = None;
     if given_modes.is_none() && !whole.is_piecewise() {
@@ -47,10 +47,11 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
         truncation = Some(found);
     }
     let mut checks = Vec::new();
-    if setup.problem.checks.mesh {
+    // A shape with no resolution has no discrete model to stand by, so one is chosen even without the check.
+    if setup.problem.checks.mesh || (setup.domain.is_shape() && setup.domain.fixed.is_none()) {
         let check;
         (fit, resolution, check) = planner.choose_mesh(fit, resolution)?;
-        checks.push(check);
+        checks.push(if setup.problem.checks.mesh { check } else { check.advisory() });
     }
     planner.stages.begin("checks");
     checks.extend(truncation.or_else(|| planner.truncation_advice(&fit)));
@@ -214,7 +215,7 @@ impl Planner<'_, '_> {
                               the truncation part of your prior.";
                 let mut chosen = if has_enough { fit } else { richer };
                 let basis = chosen.model.parameterisation().basis.clone();
-                let coarsest = setup.domain.fixed.unwrap_or_else(|| setup.least_resolution(&basis));
+                let coarsest = setup.first_resolution(&basis);
                 if coarsest != resolution {
                     chosen = self.refit(&chosen, basis, Some(coarsest), true)?;
                 }

@@ -192,7 +192,34 @@ impl Job<'_> {
         drop(ensemble);
         stages.count(checkpoint.chains.gradients - before);
         stages.begin("checks");
-        Ok((diagnosis, theory::theory_checks(self.target, self.laplace, &tuned.warmed, &checkpoint.chains)))
+        let mut checks = theory::theory_checks(self.target, self.laplace, &tuned.warmed, &checkpoint.chains);
+        checks.extend(self.budget_note(draws, &diagnosis, &tuned, checkpoint.chains.gradients));
+        Ok((diagnosis, checks))
+    }
+
+    /// Says so if the run stopped short of its goal.
+    fn budget_note(&self, draws: &Draws, diagnosis: &Diagnosis, tuned: &Tuned, spent: u64) -> Option<Check> {
+        let reached = match (self.options.draws, self.options.ess) {
+            (Some(wanted), _) => draws.count() >= wanted,
+            (None, goal) => goal.is_none_or(|goal| {
+                diagnosis.slowest(draws)[0].1 >= goal && diagnosis.chains_agree(draws, goal)
+            }),
+        };
+        let budget = self.budget(tuned);
+        let why = if spent < budget { "which was clearly going to be too few" } else { "all that it had" };
+        let finding = format!(
+            "the run stopped short of its goal after {spent} gradients of a budget of {budget}, {why}"
+        );
+        (!reached).then(|| {
+            Check::new(
+                "budget",
+                false,
+                spent as f64,
+                finding,
+                "Raise sampler.max_gradients, and go on with --resume.",
+            )
+            .advisory()
+        })
     }
 
     fn recorded(&self, trace: &Trace) -> Mat<f64> {

@@ -115,6 +115,12 @@ impl Setup {
         Ok(Basis::regions(mesh.clone(), of_cell, count))
     }
 
+    /// Where a fit starts: the user's resolution, or a mesh file as it is if that defines the model.
+    pub fn first_resolution(&self, basis: &Basis) -> usize {
+        let as_given = (!self.problem.checks.mesh && !self.domain.is_shape()).then_some(0);
+        self.domain.fixed.or(as_given).unwrap_or_else(|| self.least_resolution(basis))
+    }
+
     /// The coarsest resolution at which a solver can tell the functions of a basis apart.
     pub fn least_resolution(&self, basis: &Basis) -> usize {
         let domain = &self.domain;
