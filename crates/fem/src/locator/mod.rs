@@ -81,20 +81,31 @@ impl Locator {
             let share = |axis: usize| ((bin / side.pow(axis as u32) % side) as f64 + 0.5) / side as f64;
             from_fn(|axis| low[axis] + share(axis) * (high[axis] - low[axis]))
         };
-        let guesses: Vec<_> = (0..side.pow(dimension as u32)).into_par_iter().map(|bin| searched(&centre(bin)).cell).collect();
+        let guesses: Vec<_> =
+            (0..side.pow(dimension as u32)).into_par_iter().map(|bin| searched(&centre(bin)).cell).collect();
         let guessed = |point: &Point| {
-            let step = |axis: usize| (((point[axis] - low[axis]) / (high[axis] - low[axis]) * side as f64) as usize).min(side - 1);
+            let step = |axis: usize| {
+                (((point[axis] - low[axis]) / (high[axis] - low[axis]) * side as f64) as usize).min(side - 1)
+            };
             let cell = guesses[(0..dimension).rev().fold(0, |bin, axis| bin * side + step(axis))];
             inverse::inside(&self.mesh, cell as usize, point).map(|reference| Location { cell, reference })
         };
-        points.par_iter().with_min_len(256).map(|point| guessed(point).unwrap_or_else(|| searched(point))).collect()
+        points
+            .par_iter()
+            .with_min_len(256)
+            .map(|point| guessed(point).unwrap_or_else(|| searched(point)))
+            .collect()
     }
 
     /// A point where a cell touches another with which it shares no facet, as when two parts were meshed
     /// apart or a node hangs. Such a facet would count as boundary.
     pub fn inner_wall(&self) -> Option<Point> {
         let corners = &self.mesh.cells.element.nodes()[..self.mesh.kind().corner_count()];
-        let mean = |part: Part| corners_of(part).fold([0.0; 3], |sum, corner| add_scaled(&sum, 1.0 / f64::from(part.count_ones()), &corners[corner]));
+        let mean = |part: Part| {
+            corners_of(part).fold([0.0; 3], |sum, corner| {
+                add_scaled(&sum, 1.0 / f64::from(part.count_ones()), &corners[corner])
+            })
+        };
         let whole = mean(Part::MAX >> (Part::BITS as usize - corners.len()));
         boundary_facets(&self.mesh.cells).into_iter().find_map(|facet| {
             let beyond = add_scaled(&mean(facet.part), 1e-3, &difference(&mean(facet.part), &whole));

@@ -80,10 +80,15 @@ fn the_true_circle_is_within_tolerance_of_its_polygon() {
 fn many_points_are_located_as_each_alone_would_be() {
     for mesh in meshes().filter(|mesh| mesh.cell_count() < 200).map(Arc::new) {
         let rng = &mut <rand_chacha::ChaCha8Rng as rand::SeedableRng>::seed_from_u64(3);
-        let (points, locator) = (mesh.random_points(130 * mesh.cell_count(), rng), Locator::new(mesh.clone()));
+        let (points, locator) =
+            (mesh.random_points(130 * mesh.cell_count(), rng), Locator::new(mesh.clone()));
         for (point, location) in points.iter().zip(locator.locate_all(&points)) {
             assert_eq!(location.cell, locator.nearest(point).0.cell);
-            assert_close(distance(&mesh.position(location.cell as usize, &location.reference), point), 0.0, 1e-9);
+            assert_close(
+                distance(&mesh.position(location.cell as usize, &location.reference), point),
+                0.0,
+                1e-9,
+            );
         }
     }
 }
