@@ -28,5 +28,5 @@ hooks=$(c++ -print-file-name=liblsan.so)
 [ -f "$hooks" ] || { echo "liblsan.so is missing; install GCC's LeakSanitizer" >&2; exit 1; }
 export LD_PRELOAD="$hooks" LSAN_OPTIONS=detect_leaks=0
 exec "target/$host/debug/$target" -rss_limit_mb=1024 -malloc_limit_mb=512 -timeout=10 \
-    -max_total_time="$seconds" -detect_leaks=0 -print_final_stats=1 \
+    -max_total_time="$seconds" -len_control=0 -detect_leaks=0 -print_final_stats=1 \
     -artifact_prefix="findings/$target-" "$@" "corpus/$target"
