@@ -73,32 +73,42 @@ pub(super) fn tune(
         reference.colour(run.chains.points()).as_ref(),
         APPROXIMATION_TOLERANCE,
     );
+    // Short runs size the ball, since they cost a small part of a measurement of the bias.
+    for _ in (0..ROUNDS_OF_TUNING).filter(|_| settings.radius.is_none()) {
+        if share_outside(&run.advance(&kernel, steps_for(6.0, kernel.step))) == 0.0 {
+            break;
+        }
+        widen(&mut kernel, target, &reference);
+    }
     let mut round = 0;
     loop {
         let (bias, reports) = run.measure_bias(&kernel);
         let outside = share_outside(&reports);
-        log::debug!(
-            "Langevin step {:.4}, radius {:.1}: {bias:?}, {outside:.4} outside",
+        log::info!(
+            "at step {:.4}, the bias is {:.3} sd in the means and {:.1}% in the sds",
             kernel.step,
-            kernel.proxy.radius
+            bias.mean,
+            100.0 * bias.sd
         );
-        let failed = reports.iter().any(|report| report.diverged);
-        let must_widen = outside > Proxy::OUTSIDE_LIMIT && settings.radius.is_none();
-        let must_shrink =
-            (failed || !bias.is_small()) && settings.step.is_none() && kernel.step > SHORTEST_STEP;
-        round += 1;
-        if round == ROUNDS_OF_TUNING || !(must_widen || must_shrink) {
-            let (chains, kernel) = (run.chains, Kernel::Langevin(kernel));
-            let tuning = Tuning { reference: reference.clone(), kernel, approximation: run.approximation };
-            return Warmed { tuning, chains, outside: Some(outside), bias: Some(bias) };
-        }
-        if must_widen {
+        if outside > Proxy::OUTSIDE_LIMIT / 2.0 && settings.radius.is_none() {
             widen(&mut kernel, target, &reference);
         }
-        if must_shrink {
-            let excess = (bias.mean / Bias::MEAN_LIMIT).max(bias.sd / Bias::SD_LIMIT);
-            kernel.step = (kernel.step / (1.2 * excess).clamp(1.5, 4.0)).max(SHORTEST_STEP);
+        let is_too_long = reports.iter().any(|report| report.diverged) || !bias.is_small();
+        round += 1;
+        if round == ROUNDS_OF_TUNING
+            || !is_too_long
+            || settings.step.is_some()
+            || kernel.step <= SHORTEST_STEP
+        {
+            let tuning = Tuning {
+                reference: reference.clone(),
+                kernel: Kernel::Langevin(kernel),
+                approximation: run.approximation,
+            };
+            return Warmed { tuning, chains: run.chains, outside: Some(outside), bias: Some(bias) };
         }
+        let excess = (bias.mean / Bias::MEAN_LIMIT).max(bias.sd / Bias::SD_LIMIT);
+        kernel.step = (kernel.step / (1.2 * excess).clamp(1.5, 4.0)).max(SHORTEST_STEP);
     }
 }
 
