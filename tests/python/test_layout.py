@@ -16,7 +16,7 @@ POSTERIORS = {
     "sines": {"theta", "probe"},
     "cosines": {"theta", "probe", "noise"},
     "unknowns": {"theta", "probe", "noise", "scale", "background"},
-    "pieces": {"theta", "contrast"},
+    "pieces": {"theta", "contrast", "f_tissue", "f_lesion", "f_cyst"},
     "table": {"theta", "contrast"},
 }
 
