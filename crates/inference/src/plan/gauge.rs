@@ -63,16 +63,17 @@ impl Reading {
 
     /// The greatest change of a mean, in sds, and of an sd, as a share. Towards the boundary Dirichlet modes
     /// send the sd to zero at a rate that never settles, so no sd counts as less than the lower quartile.
-    pub fn differences(&self, richer: &Self) -> [f64; 2] {
+    /// In a solid that layer holds about half of the points, so there the median point and the probes decide.
+    pub fn differences(&self, richer: &Self, dimension: usize) -> [f64; 2] {
         let [floor] = quantiles(&mut self.sds.clone(), [0.25]);
-        (0..self.sds.len()).fold([0.0; 2], |[shift, widening], point| {
-            let (old, new, unit) = (self.sds[point], richer.sds[point], self.sds[point].max(floor));
-            let moved = (self.means[point] - richer.means[point]).abs() / new.max(floor);
-            [
-                moved.max(shift),
-                ((1.0 + (new * new - old * old).abs() / (unit * unit)).sqrt() - 1.0).max(widening),
-            ]
-        })
+        let (mut shift, mut widenings) = (0.0, Vec::new());
+        for (point, (&old, &new)) in self.sds.iter().zip(&richer.sds).enumerate() {
+            shift = ((self.means[point] - richer.means[point]).abs() / new.max(floor)).max(shift);
+            widenings.push((1.0 + (new * new - old * old).abs() / old.max(floor).powi(2)).sqrt() - 1.0);
+        }
+        let (everywhere, at_probes) = widenings.split_at_mut(POINTS);
+        let [widening] = quantiles(everywhere, [if dimension == 3 { 0.5 } else { 1.0 }]);
+        [shift, at_probes.iter().copied().fold(widening, f64::max)]
     }
 
     /// The root mean square sd.

@@ -188,7 +188,8 @@ impl Planner<'_, '_> {
             if finer.is_some() || !nested {
                 fit = self.refit(&richer, whole.leading(self.request / 2), None, true)?;
             }
-            let [shift, widening] = self.gauge.read(&fit).differences(&self.gauge.read(&richer));
+            let [shift, widening] =
+                self.gauge.read(&fit).differences(&self.gauge.read(&richer), setup.domain.dimension());
             let mut finding = format!(
                 "going from {} to {} modes moves the means by {shift:.2} sd and the sds by {:.0}%",
                 fit.layout.modes(),
