@@ -46,22 +46,23 @@ pub(crate) fn grid(section: &Field, geometry: &Geometry) -> Result<Option<Grid>>
 }
 
 fn per_coordinate<'a>(field: &Field<'a>, read: impl Fn(&Field<'a>) -> Result<f64>) -> Result<Vec<f64>> {
-    match field.is_list() {
-        true => field.list(1..=3, "a number, or a list of 1 to 3 in the order x, y, z", read),
-        false => Ok(vec![read(field)?]),
-    }
+    field.one_or_list(1..=3, "a number, or a list of 1 to 3 in the order x, y, z", read)
 }
 
 fn letters(field: &Field) -> Result<String> {
     let axes = field.text(AXES)?.trim().to_ascii_lowercase();
-    if "xyz".chars().filter(|&letter| axes.contains(letter)).count() != axes.len() {
-        return Err(field.expected("letters among x, y and z, each at most once, such as \"yx\""));
+    let known = "xyzlw".chars().filter(|&letter| axes.contains(letter)).count();
+    if known != axes.len() || !axes.contains(['x', 'y', 'z']) {
+        return Err(field.expected(
+            "letters among x, y and z, and in a stack also l for lights and w for wavelengths, each at most \
+             once, such as \"yx\" or \"wyx\"",
+        ));
     }
     Ok(axes)
 }
 
 pub(crate) fn mask(field: &Field) -> Result<Mask> {
-    if field.entries().next().is_some() {
+    if field.has_entries() {
         field.check_keys()?;
         return Ok(Mask {
             file: field.get("file").optional(Field::path)?,

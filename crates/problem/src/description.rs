@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::Formula;
+use crate::{Formula, Model, Units};
 
 /// Everything that a problem file says.
 #[derive(Clone, Debug, PartialEq)]
@@ -12,6 +12,8 @@ pub struct Problem {
     pub domain: Domain,
     /// The equation.
     pub model: Model,
+    /// What the numbers are measured in.
+    pub units: Units,
     /// What is believed of the coefficient before the data.
     pub prior: Prior,
     /// The observations, which some commands do without.
@@ -80,25 +82,6 @@ pub enum ElementKind {
     Quadrilateral,
 }
 
-/// The `[model]` section.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Model {
-    /// Δu/2 − f u = 0, with f unknown.
-    Schrodinger {
-        /// The value of u on the boundary.
-        boundary: ByGroup,
-    },
-}
-
-/// One formula, or one for each physical group.
-#[derive(Clone, Debug, PartialEq)]
-pub enum ByGroup {
-    /// The same formula everywhere.
-    Everywhere(Formula),
-    /// Names of groups with their formulas, in the order written.
-    Groups(Vec<(String, Formula)>),
-}
-
 /// The `[prior]` section: coefficient = background · link(F), with F a Gaussian field.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Prior {
@@ -110,6 +93,8 @@ pub struct Prior {
     pub link: LinkKind,
     /// The coefficient where F is zero. `None` means that it is inferred.
     pub background: Option<Formula>,
+    /// With spectra, the backgrounds of chromophores by name. If there are any, `background` is `None`.
+    pub backgrounds: Vec<(String, Formula)>,
     /// The standard deviation of the first mode.
     pub scale: Scale,
     /// The power of the eigenvalue by which the modes' variances fall.
@@ -123,6 +108,7 @@ impl Default for Prior {
             modes: None,
             link: LinkKind::default(),
             background: None,
+            backgrounds: Vec::new(),
             scale: Scale::default(),
             smoothness: 2.0,
         }
@@ -168,21 +154,30 @@ pub enum Scale {
 /// The `[data]` section.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Data {
-    /// The table or the array file of observations.
-    pub file: PathBuf,
+    /// The table or the array file of observations, or one for each image: lights run fastest, and then
+    /// wavelengths.
+    pub files: Vec<PathBuf>,
     /// `None` means the table's `sd` column if it has one, and else unknown.
     pub noise: Option<Noise>,
     /// The median of the prior on an unknown noise.
     pub noise_guess: Option<f64>,
-    /// The column of each role: `x`, `y`, `z`, `value` or `sd`. A list, whose roles depend on the
-    /// dimension, is held under the keys `"1"`, `"2"` and so on.
+    /// The share of the signal in sd² = noise² + (relative_noise · signal)². `None` means zero.
+    pub relative_noise: Option<Noise>,
+    /// Two errors r apart have the correlation share · exp(−r/length). `None` means independent errors.
+    pub correlation_length: Option<Noise>,
+    /// The share in that correlation. `None` means unknown.
+    pub correlated_share: Option<Noise>,
+    /// The column of each role: `x`, `y`, `z`, `value`, `sd`, `light` or `wavelength`. A list, whose roles
+    /// depend on the dimension, is held under the keys `"1"`, `"2"` and so on.
     pub columns: BTreeMap<String, Column>,
-    /// The name of the array to read from an array file. `None` means its only one.
-    pub array: Option<String>,
+    /// The name of the array to read from an array file, or one for each image. Empty means its only one.
+    pub arrays: Vec<String>,
     /// Where the elements of an image lie. `None` means that the array is a table.
     pub grid: Option<Grid>,
     /// Which elements are kept. `None` means all.
     pub mask: Option<Mask>,
+    /// Only observations at which this is not zero are kept.
+    pub region: Option<Formula>,
 }
 
 /// The keys `data.spacing`, `data.origin` and `data.axes`.
@@ -193,8 +188,8 @@ pub struct Grid {
     /// The centre of the first element. Empty if left out, which means that the image starts at 0:
     /// for a mirrored axis that takes the image's size.
     pub origin: Vec<f64>,
-    /// The coordinate along which each index runs, such as `"yx"`. Empty if left out, which serves
-    /// one dimension only.
+    /// The coordinate along which each index runs, such as `"yx"`, with `l` for lights and `w` for
+    /// wavelengths. Empty if left out, which serves one dimension only.
     pub axes: String,
 }
 
@@ -207,7 +202,7 @@ pub struct Mask {
     pub name: Option<String>,
 }
 
-/// The standard deviation of an observation's error.
+/// A number that describes the observations' errors, such as their standard deviation.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Noise {
     /// Known, and the same for all.
@@ -325,11 +320,13 @@ pub enum Radius {
 pub struct Checks {
     /// Whether the answer is compared with that on a finer mesh.
     pub mesh: bool,
+    /// Whether the light is checked to be diffuse. Not so when the diffusion model is itself the definition.
+    pub diffusion: bool,
 }
 
 impl Default for Checks {
     fn default() -> Self {
-        Self { mesh: true }
+        Self { mesh: true, diffusion: true }
     }
 }
 
@@ -338,6 +335,8 @@ impl Default for Checks {
 pub struct Output {
     /// A table of points at which every draw of the coefficient is kept.
     pub probes: Option<PathBuf>,
+    /// Whether the log likelihood of each observation is kept.
+    pub log_likelihood: bool,
 }
 
 /// A `[[functional]]` section: the mean of the coefficient over a region.
@@ -345,6 +344,8 @@ pub struct Output {
 pub struct Functional {
     /// A unique name of letters, digits and underscores.
     pub name: String,
+    /// With spectra, what is averaged: the name of a chromophore, or `"saturation"`.
+    pub of: Option<String>,
     /// `None` means the whole domain.
     pub region: Option<Region>,
     /// A region whose mean is subtracted, to make a contrast.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use crate::document::{Node, Origin, Source, Value};
 use crate::error::excerpt;
-use crate::keys::{explain_unknown, keys_of, plain_spelling};
+use crate::keys::{explain_unknown, keys_of, plain_key, plain_spelling};
 use crate::spelling::{BACKSLASH, DECIMAL_COMMA, has_decimal_comma, nearest};
 use crate::{Formula, ProblemError};
 
@@ -52,6 +52,11 @@ impl<'a> Field<'a> {
         matches!(self.value, Value::Table(_))
     }
 
+    /// Whether this is a table with at least one key that is given.
+    pub fn has_entries(&self) -> bool {
+        self.entries().next().is_some()
+    }
+
     pub fn is_list(&self) -> bool {
         matches!(self.value, Value::List(_))
     }
@@ -79,13 +84,18 @@ impl<'a> Field<'a> {
     }
 
     pub fn get(&self, key: &str) -> Self {
-        self.child(key, self.table().iter().find(|(other, _)| other == key).map(|(_, node)| node))
+        self.child(key, self.table().iter().find(|(other, _)| plain_key(other) == key).map(|(_, node)| node))
     }
 
     /// The keys that are given, in the order written.
     pub fn entries(&self) -> impl Iterator<Item = (&'a str, Self)> {
         let entries = self.table().iter().map(|(key, node)| (key.as_str(), self.child(key, Some(node))));
         entries.filter(|(_, field)| field.is_given())
+    }
+
+    /// A table whose keys are the user's own names, in the order written.
+    pub fn named<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<(String, T)>> {
+        self.entries().map(|(name, field)| Ok((name.to_owned(), read(&field)?))).collect()
     }
 
     /// Checks that this is absent, or a section with none but its own keys.
@@ -98,10 +108,16 @@ impl<'a> Field<'a> {
                 keys.join(", ")
             )));
         }
-        match self.table().iter().find(|(key, _)| !keys.contains(&key.as_str())) {
-            Some((key, node)) => Err(self.child(key, Some(node)).error(explain_unknown(&self.key, key))),
-            None => Ok(()),
+        for (index, (key, node)) in self.table().iter().enumerate() {
+            let (field, plain) = (self.child(key, Some(node)), plain_key(key));
+            if !keys.contains(&plain) {
+                return Err(field.error(explain_unknown(&self.key, plain)));
+            }
+            if self.table()[..index].iter().any(|(earlier, _)| plain_key(earlier) == plain) {
+                return Err(field.error("this key is given in another spelling too; keep one of them"));
+            }
         }
+        Ok(())
     }
 
     /// A list whose length lies in `lengths`.
@@ -118,6 +134,19 @@ impl<'a> Field<'a> {
                 items.iter().map(|node| read(&item(node))).collect()
             }
             _ => Err(self.expected(wanted)),
+        }
+    }
+
+    /// As [`list`](Self::list), where a single item needs no brackets.
+    pub fn one_or_list<T>(
+        &self,
+        lengths: RangeInclusive<usize>,
+        wanted: &str,
+        mut read: impl FnMut(&Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        match !self.is_list() && lengths.contains(&1) {
+            true => Ok(vec![read(self)?]),
+            false => self.list(lengths, wanted, read),
         }
     }
 
@@ -164,6 +193,19 @@ impl<'a> Field<'a> {
 
     pub fn positive(&self) -> Result<f64> {
         self.real("a positive number", |value| value > 0.0)
+    }
+
+    pub fn not_negative(&self) -> Result<f64> {
+        self.real("a number from 0 up", |value| value >= 0.0)
+    }
+
+    /// `None` for the word "unknown", and else what `read` makes of the value.
+    pub fn unless_unknown<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
+        let text = self.scalar().unwrap_or_default().trim();
+        if text.chars().all(char::is_alphabetic) && nearest(text, ["unknown"]).is_some() {
+            return self.choice(&[("unknown", ())]).map(|()| None);
+        }
+        read(self).map(Some)
     }
 
     /// A positive number, or one of some words that stand for other choices.
@@ -228,6 +270,16 @@ impl<'a> Field<'a> {
         }
         Formula::parse(self.text("a number or a formula, such as \"1 + x/2\"")?)
             .map_err(|error| self.error(error))
+    }
+
+    /// A formula that is positive if it is constant. Only the mesh can tell whether any other is.
+    pub fn positive_formula(&self, wanted: &str) -> Result<Formula> {
+        self.text(wanted)?;
+        let formula = self.formula()?;
+        if formula.as_constant().is_some_and(|value| value <= 0.0) {
+            return Err(self.expected(wanted));
+        }
+        Ok(formula)
     }
 }
 

@@ -6,16 +6,58 @@ use crate::{Descent, ElementKind, LinkKind, Method, Scheme};
 
 /// Each section with its keys. The file itself is the section without a name.
 pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
-    ("", &["domain", "model", "prior", "data", "sampler", "checks", "output", "functional"]),
+    ("", &["domain", "model", "units", "prior", "data", "sampler", "checks", "output", "functional"]),
     (
         "domain",
         &["shape", "size", "radius", "vertices", "holes", "mesh", "cells", "refine", "order", "element"],
     ),
-    ("model", &["kind", "boundary"]),
+    (
+        "model",
+        &[
+            "kind",
+            "boundary",
+            "source",
+            "wells",
+            "flux",
+            "boundary_modes",
+            "boundary_scale",
+            "scattering",
+            "reflection",
+            "refractive_index",
+            "grueneisen",
+            "illumination",
+            "gain",
+            "offset",
+            "out_of_plane",
+            "wavelengths",
+            "extinction",
+            "chromophores",
+            "saturation",
+        ],
+    ),
+    ("model.wells", &["at", "rate"]),
+    ("units", &["length", "coefficient", "concentration", "value"]),
     ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness"]),
-    ("data", &["file", "noise", "noise_guess", "columns", "array", "spacing", "origin", "axes", "mask"]),
+    (
+        "data",
+        &[
+            "file",
+            "noise",
+            "noise_guess",
+            "relative_noise",
+            "correlation_length",
+            "correlated_share",
+            "columns",
+            "array",
+            "spacing",
+            "origin",
+            "axes",
+            "mask",
+            "region",
+        ],
+    ),
     ("data.mask", &["file", "array"]),
-    ("data.columns", &["x", "y", "z", "value", "sd"]),
+    ("data.columns", &["x", "y", "z", "value", "sd", "light", "wavelength"]),
     (
         "sampler",
         &[
@@ -33,14 +75,39 @@ pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
         ],
     ),
     ("sampler.proxy", &["radius"]),
-    ("checks", &["mesh"]),
-    ("output", &["probes"]),
-    ("functional", &["name", "region", "minus", "threshold"]),
+    ("checks", &["mesh", "diffusion"]),
+    ("output", &["probes", "log_likelihood"]),
+    ("functional", &["name", "of", "region", "minus", "threshold"]),
 ];
 
 /// The keys of `[domain]` that describe a shape, each with the shapes that take it.
 pub(crate) const SHAPE_KEYS: &[(&str, &[&str])] =
     &[("size", &["box"]), ("radius", &["disk", "ball"]), ("vertices", &["polygon"]), ("holes", &["polygon"])];
+
+/// Each kind of model with the keys of `[model]` that it takes.
+pub(crate) const KINDS: [(&str, &[&str]); 3] = [
+    ("schrodinger", &["boundary"]),
+    ("darcy", &["source", "wells", "boundary", "flux", "boundary_modes", "boundary_scale"]),
+    (
+        "photoacoustic",
+        &[
+            "scattering",
+            "reflection",
+            "refractive_index",
+            "grueneisen",
+            "illumination",
+            "gain",
+            "offset",
+            "out_of_plane",
+            "wavelengths",
+            "extinction",
+            "chromophores",
+            "saturation",
+            "boundary_modes",
+            "boundary_scale",
+        ],
+    ),
+];
 
 pub(crate) const ELEMENTS: &[(&str, ElementKind)] =
     &[("simplex", ElementKind::Simplex), ("quadrilateral", ElementKind::Quadrilateral)];
@@ -61,6 +128,19 @@ pub(crate) fn word_for<T: PartialEq>(choices: &[(&'static str, T)], choice: T) -
 pub(crate) fn plain_spelling(word: &str) -> String {
     let word = word.trim().to_lowercase().replace(['_', ' ', '–'], "-");
     word.replace('ö', "o").replace("o\u{308}", "o").replace("oe", "o")
+}
+
+/// One spelling for the ways of writing a key.
+pub(crate) fn plain_key(key: &str) -> &str {
+    match key {
+        "gruneisen" | "grüneisen" | "gru\u{308}neisen" => "grueneisen",
+        _ => key,
+    }
+}
+
+/// The kinds of model that take a key of `[model]`; none for `kind` itself, or for an unknown key.
+pub(crate) fn kinds_taking(key: &str) -> Vec<&'static str> {
+    KINDS.iter().filter(|(_, keys)| keys.contains(&plain_key(key))).map(|&(kind, _)| kind).collect()
 }
 
 /// The keys that a section takes.

@@ -6,6 +6,7 @@
 //! such as the names of physical groups, is left to the caller.
 
 mod array;
+mod data;
 mod description;
 mod document;
 mod error;
@@ -13,18 +14,23 @@ mod field;
 mod formula;
 mod keys;
 mod load;
+mod model;
 mod overrides;
 mod sections;
 mod spelling;
 #[cfg(test)]
 mod tests;
+mod units;
 mod unused;
 mod write;
 
 pub use description::{
-    BasisKind, ByGroup, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, Grid,
-    LinkKind, Mask, Method, Model, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale,
-    Scheme,
+    BasisKind, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, Grid, LinkKind,
+    Mask, Method, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale, Scheme,
 };
 pub use error::ProblemError;
 pub use formula::{Formula, FormulaError};
+pub use model::{
+    BoundaryPrior, ByGroup, Darcy, Extinction, Given, Model, Photoacoustic, Spectra, Well, Wells,
+};
+pub use units::Units;

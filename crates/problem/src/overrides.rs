@@ -4,7 +4,7 @@ use toml::de::DeValue;
 
 use crate::ProblemError;
 use crate::document::{Node, Origin, Source, Value};
-use crate::keys::{SECTIONS, SHAPE_KEYS, plain_spelling};
+use crate::keys::{SECTIONS, SHAPE_KEYS, kinds_taking, plain_key, plain_spelling};
 
 /// The deepest key is `sampler.proxy.radius`; a dot after the second is part of a group's name.
 const DEPTH: usize = 3;
@@ -52,10 +52,11 @@ fn parse_value(text: &str, origin: Origin) -> Value {
 
 /// The node under `key`, added if it is missing.
 fn slot<'a>(entries: &'a mut Vec<(String, Node)>, key: &str, origin: Origin) -> &'a mut Node {
-    let index = entries.iter().position(|(other, _)| other == key).unwrap_or_else(|| {
-        entries.push((key.to_owned(), Node { value: Value::Removed, origin }));
-        entries.len() - 1
-    });
+    let index =
+        entries.iter().position(|(other, _)| plain_key(other) == plain_key(key)).unwrap_or_else(|| {
+            entries.push((key.to_owned(), Node { value: Value::Removed, origin }));
+            entries.len() - 1
+        });
     &mut entries[index].1
 }
 
@@ -88,6 +89,11 @@ fn displaces(section: &str, key: &str, word: &str, other: &str, origin: Origin) 
         ("domain", "mesh", "shape") | ("domain", "shape", "mesh") => true,
         ("domain", "mesh", _) => from_file && (shapes.is_some() || other == "cells" || other == "element"),
         ("domain", "shape", _) => from_file && shapes.is_some_and(|shapes| !shapes.contains(&word)),
+        ("model", "reflection", "refractive_index") | ("model", "refractive_index", "reflection") => true,
+        ("model", "kind", _) => {
+            let kinds = kinds_taking(other);
+            from_file && !kinds.is_empty() && !kinds.contains(&word)
+        }
         ("prior", "basis", "blocks") => from_file && word != "blocks",
         ("prior", "blocks", "basis") => from_file,
         _ => false,

@@ -1,21 +1,18 @@
 //! What each section of the problem file means, and the limits on its numbers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use crate::array;
 use crate::field::{Field, Result};
 use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, SHAPE_KEYS};
-use crate::spelling::nearest;
 use crate::{
-    BasisKind, ByGroup, Checks, Column, Data, Domain, Formula, Functional, Geometry, Model, Noise, Output,
-    Prior, Problem, Proxy, Radius, Region, Sampler, Scale,
+    BasisKind, Checks, Domain, Formula, Functional, Geometry, Model, Output, Prior, Problem, Proxy, Radius,
+    Region, Sampler, Scale, Units, data,
 };
 
 const MOST_CELLS: usize = 100_000;
 const MOST_REFINEMENTS: usize = 10;
 const MOST_MODES: usize = 20_000;
 const MOST_SMOOTHNESS: f64 = 100.0;
-const MOST_COLUMNS: usize = 1_000_000;
 const MOST_CHAINS: usize = 4096;
 const MOST_DRAWS: usize = 100_000_000;
 const MOST_THINNING: usize = 1_000_000;
@@ -24,18 +21,26 @@ pub(crate) fn problem(root: &Field) -> Result<Problem> {
     root.check_keys()?;
     let (checks, output) = (root.get("checks"), root.get("output"));
     // Keys are checked before values, since a misplaced key is the cause of a missing one.
-    for section in ["domain", "prior", "data", "sampler", "checks", "output"] {
+    for section in ["domain", "units", "prior", "data", "sampler", "checks", "output"] {
         root.get(section).check_keys()?;
     }
     let domain = domain(&root.get("domain"))?;
+    let model = Model::read(&root.get("model"))?;
     Ok(Problem {
-        model: model(&root.get("model"))?,
-        prior: prior(&root.get("prior"))?,
-        data: data(&root.get("data"), &domain.geometry)?,
+        units: Units::read(&root.get("units"), &model)?,
+        prior: prior(&root.get("prior"), &model)?,
+        data: data::read(&root.get("data"), &domain.geometry)?,
+        model,
         domain,
         sampler: sampler(&root.get("sampler"))?,
-        checks: checks.get("mesh").optional(Field::flag)?.map(|mesh| Checks { mesh }).unwrap_or_default(),
-        output: Output { probes: output.get("probes").optional(Field::path)? },
+        checks: Checks {
+            mesh: checks.get("mesh").optional(Field::flag)?.unwrap_or(true),
+            diffusion: checks.get("diffusion").optional(Field::flag)?.unwrap_or(true),
+        },
+        output: Output {
+            probes: output.get("probes").optional(Field::path)?,
+            log_likelihood: output.get("log_likelihood").optional(Field::flag)?.unwrap_or(false),
+        },
         functionals: root.get("functional").optional(functionals)?.unwrap_or_default(),
     })
 }
@@ -101,24 +106,7 @@ fn outline(field: &Field) -> Result<Vec<[f64; 2]>> {
     })
 }
 
-fn model(section: &Field) -> Result<Model> {
-    // An unknown kind explains the unknown keys that come with it, so it is reported first.
-    let kind = |field: &Field| field.choice(&[("schrodinger", ())]);
-    section.get("kind").optional(kind)?;
-    section.check_keys()?;
-    kind(&section.get("kind"))?;
-    Ok(Model::Schrodinger { boundary: by_group(&section.get("boundary"))? })
-}
-
-fn by_group(field: &Field) -> Result<ByGroup> {
-    if field.entries().next().is_none() {
-        return field.formula().map(ByGroup::Everywhere);
-    }
-    let groups = field.entries().map(|(group, field)| Ok((group.to_owned(), field.formula()?)));
-    groups.collect::<Result<_>>().map(ByGroup::Groups)
-}
-
-fn prior(section: &Field) -> Result<Prior> {
+fn prior(section: &Field, model: &Model) -> Result<Prior> {
     let default = Prior::default();
     let scale = |field: &Field| {
         field.positive_or(Scale::Fixed, &[("theory", Scale::Theory), ("unknown", Scale::Unknown)])
@@ -127,11 +115,16 @@ fn prior(section: &Field) -> Result<Prior> {
         let wanted = format!("a positive number up to {MOST_SMOOTHNESS}");
         field.real(wanted, |value| value > 0.0 && value <= MOST_SMOOTHNESS)
     };
+    let (background, backgrounds) = match section.get("background") {
+        field if field.has_entries() => (None, backgrounds(&field, model)?),
+        field => (field.optional(background)?.flatten(), Vec::new()),
+    };
     Ok(Prior {
         basis: basis(section)?,
         modes: section.get("modes").optional(|field| field.count(1, MOST_MODES))?,
         link: section.get("link").optional(|field| field.choice(LINKS))?.unwrap_or(default.link),
-        background: section.get("background").optional(background)?.flatten(),
+        background,
+        backgrounds,
         scale: section.get("scale").optional(scale)?.unwrap_or(default.scale),
         smoothness: section.get("smoothness").optional(smoothness)?.unwrap_or(default.smoothness),
     })
@@ -161,55 +154,18 @@ fn basis(section: &Field) -> Result<BasisKind> {
 }
 
 fn background(field: &Field) -> Result<Option<Formula>> {
-    let wanted = "a positive number, a formula or \"unknown\"";
-    let text = field.text(wanted)?.trim();
-    if text.chars().all(char::is_alphabetic) && nearest(text, ["unknown"]).is_some() {
-        return field.choice(&[("unknown", None)]);
-    }
-    let formula = field.formula()?;
-    if formula.as_constant().is_some_and(|value| value <= 0.0) {
-        return Err(field.expected(wanted));
-    }
-    Ok(Some(formula))
+    field.unless_unknown(|field| field.positive_formula("a positive number, a formula or \"unknown\""))
 }
 
-fn data(section: &Field, geometry: &Geometry) -> Result<Option<Data>> {
-    if section.entries().next().is_none() {
-        return Ok(None);
+/// The backgrounds that are known, by chromophore.
+fn backgrounds(field: &Field, model: &Model) -> Result<Vec<(String, Formula)>> {
+    if !model.has_spectra() {
+        return Err(field.error(
+            "a table gives one background for each chromophore, which needs model.wavelengths and \
+             model.extinction; without them, give a positive number, a formula or \"unknown\"",
+        ));
     }
-    let noise = |field: &Field| field.positive_or(Noise::Fixed, &[("unknown", Noise::Unknown)]);
-    Ok(Some(Data {
-        file: section.get("file").path()?,
-        noise: section.get("noise").optional(noise)?,
-        noise_guess: section.get("noise_guess").optional(Field::positive)?,
-        columns: section.get("columns").optional(columns)?.unwrap_or_default(),
-        array: section.get("array").optional(array::name)?,
-        grid: array::grid(section, geometry)?,
-        mask: section.get("mask").optional(array::mask)?,
-    }))
-}
-
-fn columns(field: &Field) -> Result<BTreeMap<String, Column>> {
-    let mut taken = Vec::new();
-    let mut column = |field: &Field| {
-        let column = if field.is_bare() {
-            Column::Position(field.count(1, MOST_COLUMNS)?)
-        } else {
-            Column::Name(field.text("the name or the position of a column")?.to_owned())
-        };
-        if taken.contains(&column) {
-            return Err(field.expected("a column that has no other role"));
-        }
-        taken.push(column.clone());
-        Ok(column)
-    };
-    if field.is_table() {
-        field.check_keys()?;
-        return field.entries().map(|(role, field)| Ok((role.to_owned(), column(&field)?))).collect();
-    }
-    let wanted = "a table such as { x = \"east\", value = 3 }, or a list of names in the order x[, y[, z]], value[, sd]";
-    let listed = field.list(2..=5, wanted, column)?;
-    Ok(listed.into_iter().enumerate().map(|(index, column)| ((index + 1).to_string(), column)).collect())
+    Ok(field.named(background)?.into_iter().filter_map(|(name, known)| Some((name, known?))).collect())
 }
 
 fn sampler(section: &Field) -> Result<Sampler> {
@@ -258,8 +214,10 @@ fn functionals(field: &Field) -> Result<Vec<Functional>> {
         }
         let region =
             |field: &Field| Ok(Region(field.text("the name of a physical group, or a formula")?.to_owned()));
+        let of = |field: &Field| Ok(field.text("the name of a chromophore, or \"saturation\"")?.to_owned());
         Ok(Functional {
             name,
+            of: section.get("of").optional(of)?,
             region: section.get("region").optional(region)?,
             minus: section.get("minus").optional(region)?,
             threshold: section.get("threshold").optional(Field::finite)?,

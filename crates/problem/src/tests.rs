@@ -85,11 +85,15 @@ fn every_key_is_read_and_written_back() {
         (&BasisKind::Blocks(vec![8, 4]), LinkKind::Softplus)
     );
     let data = Data {
-        file: Path::new("case").join("table.csv"),
+        files: vec![Path::new("case").join("table.csv")],
         noise: Some(Noise::Unknown),
         noise_guess: Some(0.1),
         columns: [("x".into(), Column::Name("east".into())), ("value".into(), Column::Position(3))].into(),
-        array: None,
+        relative_noise: None,
+        correlation_length: None,
+        correlated_share: None,
+        arrays: vec![],
+        region: None,
         grid: None,
         mask: None,
     };
@@ -110,6 +114,7 @@ fn every_key_is_read_and_written_back() {
     assert_eq!(problem.sampler, sampler);
     let contrast = Functional {
         name: "contrast_1".into(),
+        of: None,
         region: Some(Region("x < 1".into())),
         minus: Some(Region("7".into())),
         threshold: Some(-1.0),
@@ -135,7 +140,7 @@ fn overrides_replace_what_they_exclude() {
     assert_eq!((sampler.ess, sampler.draws), (Some(50.0), None));
     assert_eq!(full("prior.basis=neumann").prior.basis, BasisKind::Neumann);
     assert_eq!(full("data=").data, None);
-    assert_eq!(full("data.file=2024").data.unwrap().file, Path::new("2024"));
+    assert_eq!(full("data.file=2024").data.unwrap().files, [Path::new("2024")]);
     assert_eq!(full(r#"data.columns=["a", "b"]"#).data.unwrap().columns["2"], Column::Name("b".into()));
     let groups = vec![("left".to_owned(), "x == 1".parse().unwrap())];
     assert_eq!(
@@ -173,7 +178,7 @@ fn faults_in_the_file_name_the_line_and_the_mend() {
     assert_refused(parse(&format!("{SMALL}[sampler]\ness = 1\ndraws = 1"), &[]), "line 10", "keep one");
     assert_refused(parse(&FULL.replace("whole", "contrast_1"), &[]), "line 25", "no other functional");
     assert_refused(
-        parse(&SMALL.replace("Schrödinger\"", "darcy\"\nsource = 1"), &[]),
+        parse(&SMALL.replace("Schrödinger\"", "heat\"\ntime = 1"), &[]),
         "line 6",
         "\"schrodinger\"",
     );
@@ -237,8 +242,8 @@ fn an_image_is_placed_and_masked() {
         assert_eq!(written_and_read(&problem), problem);
         problem.data.unwrap()
     };
-    let Data { array, grid, mask, .. } = data(&[]);
-    assert_eq!(array.as_deref(), Some("p0"));
+    let Data { arrays, grid, mask, .. } = data(&[]);
+    assert_eq!(arrays, ["p0"]);
     assert_eq!(grid, Some(Grid { spacing: vec![0.5, -2.0], origin: vec![], axes: "yx".into() }));
     assert_eq!(mask, Some(Mask { file: None, name: Some("inside".into()) }));
     let grid = data(&["domain.size=[1]", "data.spacing=2", "data.origin=-1", "data.axes="]).grid;

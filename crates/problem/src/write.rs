@@ -7,18 +7,20 @@ use toml_writer::{ToTomlKey, ToTomlValue};
 
 use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, word_for};
 use crate::{
-    BasisKind, ByGroup, Column, Data, Domain, Formula, Geometry, Grid, Model, Noise, Prior, Problem, Radius,
-    Sampler, Scale,
+    BasisKind, Column, Data, Domain, Formula, Geometry, Grid, Noise, Output, Prior, Problem, Radius, Sampler,
+    Scale,
 };
 
 impl Problem {
-    /// The problem as a file, with its defaults written out.
+    /// The problem as a file. The text identifies a run, so it must not change when keys are added: only
+    /// those of the first release have their defaults written out.
     ///
     /// Paths are written as they are held, so [`Problem::parse`] with an empty folder gives an equal problem.
     pub fn to_toml(&self) -> String {
         let mut file = Writer::default();
         file.domain(&self.domain);
-        file.model(&self.model);
+        self.model.write(&mut file);
+        self.units.write(&mut file);
         file.prior(&self.prior);
         if let Some(data) = &self.data {
             file.data(data);
@@ -26,13 +28,16 @@ impl Problem {
         file.sampler(&self.sampler);
         file.section("[checks]");
         file.key("mesh", self.checks.mesh);
-        if let Some(probes) = &self.output.probes {
+        file.changed("diffusion", self.checks.diffusion, true, |flag| flag);
+        if self.output != Output::default() {
             file.section("[output]");
-            file.key("probes", path(probes));
+            file.optional("probes", self.output.probes.as_deref().map(path));
+            file.changed("log_likelihood", self.output.log_likelihood, false, |flag| flag);
         }
         for functional in &self.functionals {
             file.section("[[functional]]");
             file.key("name", quoted(&functional.name));
+            file.optional("of", functional.of.as_deref().map(quoted));
             file.optional("region", functional.region.as_ref().map(|region| quoted(&region.0)));
             file.optional("minus", functional.minus.as_ref().map(|region| quoted(&region.0)));
             file.optional("threshold", functional.threshold.map(real));
@@ -42,24 +47,35 @@ impl Problem {
 }
 
 #[derive(Default)]
-struct Writer {
+pub(crate) struct Writer {
     text: String,
 }
 
 impl Writer {
-    fn section(&mut self, header: &str) {
+    pub fn section(&mut self, header: &str) {
         let gap = if self.text.is_empty() { "" } else { "\n" };
         self.text += &format!("{gap}{header}\n");
     }
 
-    fn key(&mut self, key: &str, value: impl Display) {
+    pub fn key(&mut self, key: &str, value: impl Display) {
         self.text += &format!("{key} = {value}\n");
     }
 
-    fn optional(&mut self, key: &str, value: Option<impl Display>) {
+    pub fn optional(&mut self, key: &str, value: Option<impl Display>) {
         if let Some(value) = value {
             self.key(key, value);
         }
+    }
+
+    /// Writes a key unless it has its default.
+    pub fn changed<T: PartialEq, D: Display>(
+        &mut self,
+        key: &str,
+        value: T,
+        default: T,
+        write: impl FnOnce(T) -> D,
+    ) {
+        self.optional(key, (value != default).then(|| write(value)));
     }
 
     fn domain(&mut self, domain: &Domain) {
@@ -90,20 +106,6 @@ impl Writer {
         self.key("element", quoted(word_for(ELEMENTS, domain.element)));
     }
 
-    fn model(&mut self, Model::Schrodinger { boundary }: &Model) {
-        self.section("[model]");
-        self.key("kind", quoted("schrodinger"));
-        match boundary {
-            ByGroup::Everywhere(value) => self.key("boundary", formula(value)),
-            ByGroup::Groups(groups) => {
-                self.section("[model.boundary]");
-                for (group, value) in groups {
-                    self.key(&group.to_toml_key(), formula(value));
-                }
-            }
-        }
-    }
-
     fn prior(&mut self, prior: &Prior) {
         self.section("[prior]");
         let (basis, blocks) = match &prior.basis {
@@ -116,7 +118,11 @@ impl Writer {
         self.optional("blocks", blocks);
         self.optional("modes", prior.modes);
         self.key("link", quoted(word_for(LINKS, prior.link)));
-        self.key("background", prior.background.as_ref().map_or(quoted("unknown"), formula));
+        let background = match &prior.backgrounds[..] {
+            [] => prior.background.as_ref().map_or(quoted("unknown"), formula),
+            backgrounds => table(backgrounds, formula),
+        };
+        self.key("background", background);
         let scale = match prior.scale {
             Scale::Fixed(scale) => real(scale),
             Scale::Theory => quoted("theory"),
@@ -128,26 +134,28 @@ impl Writer {
 
     fn data(&mut self, data: &Data) {
         self.section("[data]");
-        self.key("file", path(&data.file));
-        let noise = data.noise.map(|noise| match noise {
+        self.key("file", one_or_list(&data.files, |file| path(file)));
+        let noise = |noise| match noise {
             Noise::Fixed(noise) => real(noise),
             Noise::Unknown => quoted("unknown"),
-        });
-        self.optional("noise", noise);
+        };
+        self.optional("noise", data.noise.map(noise));
         self.optional("noise_guess", data.noise_guess.map(real));
+        self.optional("relative_noise", data.relative_noise.map(noise));
+        self.optional("correlation_length", data.correlation_length.map(noise));
+        self.optional("correlated_share", data.correlated_share.map(noise));
         let column = |column: &Column| match column {
             Column::Name(name) => quoted(name),
             Column::Position(position) => position.to_string(),
         };
         if data.columns.contains_key("1") {
-            let listed: Vec<String> = data.columns.values().map(column).collect();
-            self.key("columns", format!("[{}]", listed.join(", ")));
+            self.key("columns", list(data.columns.values(), column));
         } else {
             for (role, value) in &data.columns {
                 self.key(&format!("columns.{role}"), column(value));
             }
         }
-        self.optional("array", data.array.as_deref().map(quoted));
+        self.changed("array", &data.arrays[..], &[], |names| one_or_list(names, |name| quoted(name)));
         if let Some(Grid { spacing, origin, axes }) = &data.grid {
             self.key("spacing", format!("{spacing:?}"));
             self.optional("origin", (!origin.is_empty()).then(|| format!("{origin:?}")));
@@ -157,6 +165,7 @@ impl Writer {
             self.optional("mask.file", mask.file.as_deref().map(path));
             self.optional("mask.array", mask.name.as_deref().map(quoted));
         }
+        self.optional("region", data.region.as_ref().map(formula));
     }
 
     fn sampler(&mut self, sampler: &Sampler) {
@@ -179,16 +188,30 @@ impl Writer {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn list<T>(items: impl IntoIterator<Item = T>, write: impl Fn(T) -> String) -> String {
+    format!("[{}]", items.into_iter().map(write).collect::<Vec<_>>().join(", "))
+}
+
+pub(crate) fn one_or_list<T>(items: &[T], write: impl Fn(&T) -> String) -> String {
+    if let [only] = items { write(only) } else { list(items, write) }
+}
+
+/// An inline table whose keys are the user's own names.
+pub(crate) fn table<T>(entries: &[(String, T)], write: impl Fn(&T) -> String) -> String {
+    let entries = entries.iter().map(|(name, value)| format!("{} = {}", name.to_toml_key(), write(value)));
+    format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
+}
+
+pub(crate) fn quoted(text: &str) -> String {
     text.to_toml_value()
 }
 
-fn path(path: &Path) -> String {
+pub(crate) fn path(path: &Path) -> String {
     quoted(&path.to_string_lossy())
 }
 
 /// The shortest digits that read back exactly, with an exponent where that is shorter.
-fn real(value: f64) -> String {
+pub(crate) fn real(value: f64) -> String {
     format!("{value:?}")
 }
 
@@ -197,6 +220,6 @@ fn whole(value: u64) -> String {
     if i64::try_from(value).is_ok() { value.to_string() } else { quoted(&value.to_string()) }
 }
 
-fn formula(formula: &Formula) -> String {
+pub(crate) fn formula(formula: &Formula) -> String {
     formula.as_literal().map_or_else(|| quoted(&formula.to_string()), real)
 }
