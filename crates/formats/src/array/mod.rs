@@ -35,7 +35,9 @@ pub struct Request {
     pub grid: Option<Grid>,
     /// Which elements of an image, or rows of a table, are kept.
     pub mask: Option<Mask>,
-    /// For a table, the user's `data.columns`: a position for any of `x`, `y`, `z`, `value` and `sd`.
+    /// Whether the array may hold several images: as a stack, or as a table with `light` and `wavelength`.
+    pub series: bool,
+    /// For a table, the user's `data.columns`: a position for any role.
     pub columns: BTreeMap<String, Column>,
 }
 
@@ -47,11 +49,13 @@ pub struct Grid {
     /// The centre of the first element in x, y and z, or one number for all. If empty, the image covers
     /// 0 to its size along every axis, mirrored or not.
     pub origin: Vec<f64>,
-    /// The coordinate along which each index runs, such as `"yx"`. It may be empty in one dimension.
+    /// The coordinate along which each index runs, such as `"yx"`, and in a stack `l` for lights and `w` for
+    /// wavelengths. It may be empty in one dimension.
     pub axes: String,
 }
 
-/// An array that is neither zero nor NaN where the observations are kept.
+/// An array that is neither zero nor NaN where the observations are kept. That of a stack has the shape of
+/// the stack or of one image.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mask {
     /// `None` means the file of the observations.
@@ -69,7 +73,8 @@ pub fn is_array_file(path: impl AsRef<Path>) -> bool {
 /// Reads observations from an array of at most 50 million elements. The content decides the format.
 ///
 /// [`Table::lines`] counts from 1. For a table it holds the row. For an image it holds the flat index, in
-/// which the last index runs fastest, or in a MATLAB file the first.
+/// which the last index runs fastest, or in a MATLAB file the first. So the images of a stack may be
+/// interleaved, but each has its rows in the same order.
 ///
 /// # Panics
 ///
@@ -86,7 +91,7 @@ pub fn read(path: impl AsRef<Path>, request: &Request) -> Result<Table, Error> {
     let besides = mask.as_ref().filter(|_| mask_path == path).map(|mask| mask.name.as_str());
     let array = Array::read(path, &Choice { key: "data.array", name: request.name.as_deref(), besides })?;
     let table = match &request.grid {
-        Some(grid) => image::observations(&array, mask.as_ref(), grid, request.dimension),
+        Some(grid) => image::observations(&array, mask.as_ref(), grid, request),
         None => rows::observations(&array, mask.as_ref(), request),
     };
     table.and_then(|(table, masked)| array.account(table, masked)).map_err(|fault| fault.in_file(path))

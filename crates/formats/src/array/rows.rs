@@ -4,7 +4,7 @@ use super::Request;
 use super::catalogue::describe_shape;
 use super::stored::Array;
 use crate::error::{Fault, list};
-use crate::table::columns::{Assignment, ROLES, SD, VALUE, Wanted};
+use crate::table::columns::{self, Assignment, ROLES, Wanted};
 use crate::table::{self, Table};
 
 /// The observations, and how many rows the mask left out.
@@ -22,26 +22,26 @@ pub(super) fn observations(
             describe_shape(&mask.shape)
         )));
     }
-    let mut table = Table { sds: assignment[SD].map(|_| Vec::new()), ..Table::default() };
-    let mut masked = 0;
+    let (mut table, mut masked) = (Table::with_roles(&assignment), 0);
+    let labels = assignment.map(|column| format!("column {}", column.unwrap_or_default() + 1));
     for row in 0..rows {
-        let numbers = assignment.map(|column| column.map_or(0.0, |column| array.at(&shape, &[row, column])));
-        let fault = |trouble: &str| {
-            Fault::whole(format!("row {} of {}, counted from 1, has {trouble}", row + 1, array.describe()))
-        };
+        let numbers = assignment.map(|column| Some(array.at(&shape, &[row, column?])));
+        let place = || format!("row {} of {}, counted from 1", row + 1, array.describe());
         if mask.is_some_and(|mask| !mask.keeps(&[rows], &[row])) {
             masked += 1;
-        } else if numbers.iter().any(|number| number.is_nan()) {
+        } else if numbers.iter().flatten().any(|number| number.is_nan()) {
             table.skipped += 1;
-        } else if numbers.iter().any(|number| number.is_infinite()) {
-            return Err(fault("an infinite number; make it NaN, or remove the row"));
-        } else if table.sds.is_some() && numbers[SD] <= 0.0 {
-            return Err(fault("an sd that is not positive; correct it, or remove the row"));
+        } else if numbers.iter().flatten().any(|number| number.is_infinite()) {
+            return Err(Fault::whole(format!(
+                "{}, has an infinite number; make it NaN, or remove the row",
+                place()
+            )));
         } else {
-            table.points.push([numbers[0], numbers[1], numbers[2]]);
-            table.values.push(numbers[VALUE]);
-            table.sds.iter_mut().for_each(|sds| sds.push(numbers[SD]));
-            table.lines.push(row as u32 + 1);
+            for (role, number) in numbers.into_iter().enumerate() {
+                let checked = number.map_or(Ok(()), |number| columns::check(role, number, &labels[role]));
+                checked.map_err(|message| Fault::whole(format!("in {}, {message}", place())))?;
+            }
+            table.push(numbers, request.dimension, row as u32 + 1);
         }
     }
     let roles =
@@ -52,7 +52,8 @@ pub(super) fn observations(
 
 fn assign(array: &Array, shape: &[usize], request: &Request) -> Result<Assignment, Fault> {
     let dimension = request.dimension;
-    let as_text = table::Request { dimension, values: true, columns: request.columns.clone() };
+    let as_text =
+        table::Request { dimension, values: true, series: request.series, columns: request.columns.clone() };
     let wanted = Wanted::new(&as_text)?;
     let attempt = if let [_, width] = *shape { wanted.by_count(width).ok() } else { None };
     attempt.ok_or_else(|| {

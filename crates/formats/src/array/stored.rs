@@ -66,9 +66,8 @@ impl Array {
         array.map_err(|fault| fault.in_file(path))
     }
 
-    /// The shape without its axes of length 1.
     pub fn squeezed(&self) -> Vec<usize> {
-        self.shape.iter().copied().filter(|&length| length != 1).collect()
+        squeezed(&self.shape)
     }
 
     /// The element at `index`, where `shape` differs from the array's own only by axes of length 1.
@@ -104,6 +103,11 @@ impl Array {
         }
         Ok(table)
     }
+}
+
+/// A shape without its axes of length 1.
+pub(super) fn squeezed(shape: &[usize]) -> Vec<usize> {
+    shape.iter().copied().filter(|&length| length != 1).collect()
 }
 
 pub(super) fn damaged(cause: impl Display) -> Fault {

@@ -10,7 +10,7 @@ fn fixture(name: &str) -> PathBuf {
 
 fn table(dimension: usize, name: &str) -> Request {
     let name = Some(name.to_owned()).filter(|name| !name.is_empty());
-    Request { dimension, name, grid: None, mask: None, columns: BTreeMap::new() }
+    Request { dimension, name, grid: None, mask: None, series: false, columns: BTreeMap::new() }
 }
 
 fn placed(name: &str, axes: &str, spacing: &[f64], origin: &[f64]) -> Request {

@@ -108,18 +108,27 @@ fn too_many(things: &str) -> String {
     format!("the mesh has more than the limit of {LIMIT} {things}; make a coarser one")
 }
 
-/// Reads a mesh of at most 20 million nodes and as many cells.
+/// Reads a mesh: [`load`] and then [`parse`].
 pub fn read(path: impl AsRef<Path>) -> Result<MeshFile, Error> {
+    parse(&load(&path)?, path.as_ref())
+}
+
+/// The bytes of a mesh file of at most 8 GiB.
+pub fn load(path: impl AsRef<Path>) -> Result<Vec<u8>, Error> {
     let path = path.as_ref();
     let metadata = fs::metadata(path).map_err(|cause| Error::reading(path, &cause))?;
     if !metadata.is_file() || metadata.len() > BYTE_LIMIT {
         return Err(Error::input(path, Place::Whole, "a mesh must be an ordinary file of at most 8 GiB"));
     }
-    let bytes = fs::read(path).map_err(|cause| Error::reading(path, &cause))?;
-    parse(&bytes).map_err(|fault| fault.in_file(path))
+    fs::read(path).map_err(|cause| Error::reading(path, &cause))
 }
 
-fn parse(bytes: &[u8]) -> Result<MeshFile, Fault> {
+/// A mesh of at most 20 million nodes and as many cells. The path serves only in messages.
+pub fn parse(bytes: &[u8], path: &Path) -> Result<MeshFile, Error> {
+    parse_any_format(bytes).map_err(|fault| fault.in_file(path))
+}
+
+fn parse_any_format(bytes: &[u8]) -> Result<MeshFile, Fault> {
     let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
     let start = bytes.trim_ascii_start();
     let mesh = if start.get(..5).is_some_and(|magic| magic.eq_ignore_ascii_case(b"# vtk")) {

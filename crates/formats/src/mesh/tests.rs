@@ -29,7 +29,7 @@ fn fixture(name: &str) -> Vec<u8> {
 }
 
 fn refusal(bytes: impl AsRef<[u8]>) -> String {
-    parse(bytes.as_ref()).unwrap_err().in_file(Path::new("mesh")).to_string()
+    parse(bytes.as_ref(), Path::new("mesh")).unwrap_err().to_string()
 }
 
 /// The length or area of a group in the plane.
@@ -48,7 +48,7 @@ fn measure(mesh: &MeshFile, dimension: usize, name: &str) -> f64 {
 }
 
 fn assert_is_the_triangle(bytes: &[u8]) {
-    let mesh = parse(bytes).unwrap();
+    let mesh = parse_any_format(bytes).unwrap();
     assert_eq!(mesh.points, [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]);
     assert_eq!(mesh.cells().collect::<Vec<_>>(), [Cell { dimension: 2, nodes: &[2, 0, 1], groups: &[0] }]);
     assert_eq!(mesh.groups, [Group { name: "5".into(), dimension: 2 }]);
@@ -57,7 +57,7 @@ fn assert_is_the_triangle(bytes: &[u8]) {
 #[test]
 fn every_format_gives_the_unit_square_and_its_groups() {
     for name in SQUARES {
-        let mesh = parse(&fixture(&format!("square-{name}"))).expect(name);
+        let mesh = parse_any_format(&fixture(&format!("square-{name}"))).expect(name);
         let expected = match name.ends_with("msh") {
             true => vec![(2, "tissue", 1.0), (1, "outer wall", 4.0), (1, "7", 1.0)],
             false => vec![(2, "1", 1.0), (1, "1", 4.0)],
@@ -79,7 +79,7 @@ fn quadratic_solids_come_in_the_order_of_vtk() {
     };
     let mut seen = BTreeSet::new();
     for name in ["solids-complete.msh", "solids-incomplete.msh"] {
-        let mesh = parse(&fixture(name)).unwrap();
+        let mesh = parse_any_format(&fixture(name)).unwrap();
         for cell in mesh.cells() {
             let centres = centres(cell.nodes.len());
             let corner_count = usize::from(centres.bytes().max().unwrap() - b'0') + 1;
@@ -190,7 +190,7 @@ proptest! {
         let place = place.index(bytes.len());
         let end = if patch.is_empty() { bytes.len() } else { bytes.len().min(place + patch.len()) };
         bytes.splice(place..end, patch.iter().copied());
-        if let Ok(mesh) = parse(&bytes) {
+        if let Ok(mesh) = parse_any_format(&bytes) {
             for cell in mesh.cells() {
                 prop_assert!(cell.nodes.iter().all(|&node| (node as usize) < mesh.points.len()));
                 prop_assert!(cell.groups.iter().all(|&group| mesh.groups[group].dimension == cell.dimension));

@@ -4,18 +4,45 @@ use super::heading::Heading;
 use super::{Column, Request};
 use crate::error::{Fault, list, quoted};
 
-pub(crate) const ROLES: [&str; 5] = ["x", "y", "z", "value", "sd"];
+pub(crate) const ROLES: ByRole<&str> = ["x", "y", "z", "value", "sd", "light", "wavelength"];
 pub(crate) const VALUE: usize = 3;
 pub(crate) const SD: usize = 4;
+pub(crate) const LIGHT: usize = 5;
+pub(crate) const WAVELENGTH: usize = 6;
 
+/// Headings of the value that name what was measured.
+const QUANTITIES: [&str; 2] = ["head", "rate"];
+
+pub(crate) type ByRole<T> = [T; 7];
 /// The column of each role.
-pub(crate) type Assignment = [Option<usize>; 5];
+pub(crate) type Assignment = ByRole<Option<usize>>;
+pub(super) const UNASSIGNED: Assignment = [None; _];
 
 /// A request, by role.
 pub(crate) struct Wanted<'a> {
     pub dimension: usize,
     pub values: bool,
-    chosen: [Option<&'a Column>; 5],
+    series: bool,
+    /// Whether the value may be headed by one of [`QUANTITIES`].
+    quantities: bool,
+    chosen: ByRole<Option<&'a Column>>,
+}
+
+/// Refuses a finite number that its role cannot take. `label` says which column holds it.
+pub(crate) fn check(role: usize, number: f64, label: &str) -> Result<(), String> {
+    let wanted = match role {
+        SD | WAVELENGTH if number <= 0.0 => "positive",
+        LIGHT if number.fract() != 0.0 || !(1.0..=u32::MAX.into()).contains(&number) => {
+            "a whole number, counted from 1"
+        }
+        _ => return Ok(()),
+    };
+    Err(format!("the {} in {label} is {number} but must be {wanted}; correct or remove the row", ROLES[role]))
+}
+
+/// Whether a heading is any accepted name for a role.
+pub(super) fn is_name(role: usize, name: &str) -> bool {
+    name == ROLES[role] || is_synonym(role, name)
 }
 
 /// Whether a heading is an accepted name for a role other than the role's own.
@@ -35,6 +62,10 @@ fn is_synonym(role: usize, name: &str) -> bool {
         .contains(&name),
         SD => ["sigma", "σ", "std", "stdev", "stddev", "standarddeviation", "uncertainty", "valuesd"]
             .contains(&name),
+        LIGHT => ["illumination", "source"].contains(&name),
+        WAVELENGTH => {
+            ["wavelength", "wavelengths", "lambda", "λ"].contains(&name.strip_suffix("nm").unwrap_or(name))
+        }
         _ => {
             let rest = name.strip_prefix(ROLES[role]).or_else(|| name.strip_suffix(ROLES[role]));
             rest.is_some_and(|rest| ["coord", "coordinate", "pos", "position"].contains(&rest))
@@ -49,20 +80,41 @@ fn positions(headings: &[Heading], test: impl Fn(usize, &Heading) -> bool) -> Ve
 
 impl<'a> Wanted<'a> {
     pub fn new(request: &'a Request) -> Result<Self, Fault> {
-        let mut wanted = Self { dimension: request.dimension, values: request.values, chosen: [None; 5] };
+        let mut wanted = Self {
+            dimension: request.dimension,
+            values: request.values,
+            series: request.series,
+            quantities: false,
+            chosen: [None; _],
+        };
         for (name, column) in &request.columns {
             let fault = |problem: &str| Fault::whole(format!("data.columns has {}, {problem}", quoted(name)));
             let role = ROLES.iter().position(|role| role == name);
-            let role = role.ok_or_else(|| fault("which is not a role; use x, y, z, value or sd"))?;
+            let role = role
+                .ok_or_else(|| fault("which is not a role; use x, y, z, value, sd, light or wavelength"))?;
             if (request.dimension..VALUE).contains(&role) {
                 return Err(fault(&format!("but the domain has dimension {}; remove it", request.dimension)));
             }
             if *column == Column::Position(0) {
                 return Err(fault("at position 0; columns are counted from 1"));
             }
-            wanted.chosen[role] = Some(column).filter(|_| role < VALUE || request.values);
+            wanted.chosen[role] =
+                Some(column).filter(|_| wanted.required().chain(wanted.optional()).any(|it| it == role));
         }
         Ok(wanted)
+    }
+
+    /// The same request, in which the value may also be headed by its quantity.
+    pub(super) fn with_quantities(&self) -> Self {
+        Self { quantities: true, ..*self }
+    }
+
+    /// The roles that are read if they have a column.
+    pub fn optional(&self) -> impl Iterator<Item = usize> + use<> {
+        self.values
+            .then_some(SD)
+            .into_iter()
+            .chain(self.series.then_some([LIGHT, WAVELENGTH]).into_iter().flatten())
     }
 
     /// The roles without which the table cannot be read.
@@ -92,7 +144,13 @@ impl<'a> Wanted<'a> {
                 positions(headings, |column, heading| free(column) && is_synonym(role, &heading.name)),
             ),
         };
-        if best.is_empty() { second } else { best }
+        match (&best[..], &second[..]) {
+            ([], []) if self.quantities && role == VALUE && self.chosen[role].is_none() => {
+                positions(headings, |column, heading| free(column) && QUANTITIES.contains(&&*heading.name))
+            }
+            ([], _) => second,
+            _ => best,
+        }
     }
 
     fn named_roles(&self) -> impl Iterator<Item = usize> {
@@ -101,7 +159,7 @@ impl<'a> Wanted<'a> {
 
     /// How many of the required roles these headings name.
     pub(super) fn count_named(&self, headings: &[Heading]) -> usize {
-        self.named_roles().filter(|&role| !self.candidates(role, headings, &[None; 5]).is_empty()).count()
+        self.named_roles().filter(|&role| !self.candidates(role, headings, &UNASSIGNED).is_empty()).count()
     }
 
     /// Whether these headings name every role that needs a name, and at least one.
@@ -114,9 +172,9 @@ impl<'a> Wanted<'a> {
         // Choosing every coordinate is how a user says that a further one does not matter.
         let all_chosen = self.chosen[..self.dimension].iter().all(Option::is_some);
         let surplus = (self.dimension..VALUE).filter(|_| !all_chosen);
-        let mut roles: Vec<usize> = self.required().chain(self.values.then_some(SD)).chain(surplus).collect();
+        let mut roles: Vec<usize> = self.required().chain(self.optional()).chain(surplus).collect();
         roles.sort_by_key(|&role| self.chosen[role].is_none());
-        let mut assignment = [None; 5];
+        let mut assignment = UNASSIGNED;
         for role in roles {
             let name = ROLES[role];
             match self.candidates(role, headings, &assignment)[..] {
@@ -151,7 +209,7 @@ impl<'a> Wanted<'a> {
 
     /// Assigns the roles of a table without a header, if its width leaves only one way.
     pub fn by_count(&self, width: usize) -> Result<Assignment, String> {
-        let mut assignment = [None; 5];
+        let mut assignment = UNASSIGNED;
         for (role, chosen) in self.chosen.iter().enumerate() {
             match *chosen {
                 Some(&Column::Position(position)) if position <= width => {

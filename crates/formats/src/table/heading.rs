@@ -41,6 +41,27 @@ fn bare(text: &str) -> Option<(&str, &str)> {
     known.then(|| (name.trim_end_matches([' ', '/']).trim_end_matches(" in"), unit))
 }
 
+/// Whether a word is a unit with a quotient or a power, such as `1/cm` or `M-1`.
+fn is_compound(word: &str) -> bool {
+    word.contains(['/', '^', '⁻']) || word.ends_with("-1") || word.ends_with("−1") || word == "per"
+}
+
+/// The name, in its own letter case, and the unit of a spectrum. The `c` of `cytochrome c` is no unit.
+pub(super) fn without_unit(text: &str) -> (&str, &str) {
+    const BREAKS: [char; 2] = [' ', '_'];
+    let (outside, _) = bracketed(text).unwrap_or((text, ""));
+    let starts_unit = |&end: &usize| text[end + 1..].split(BREAKS).next().is_some_and(is_compound);
+    let end = outside.match_indices(BREAKS).map(|(end, _)| end).find(starts_unit).unwrap_or(outside.len());
+    (text[..end].trim_matches(BREAKS), text[end..].trim_matches(BREAKS))
+}
+
+/// Whether a field has a unit or nothing, and no name.
+pub(super) fn is_unit(field: &str) -> bool {
+    let first_word = field.split([' ', '_', '(', '[']).next().unwrap_or_default();
+    let is_known = |unit: String| BARE_UNITS.contains(&unit.to_lowercase().replace('.', "").as_str());
+    is_compound(first_word) || first_word == "L" || unit_in(first_word).is_none_or(is_known)
+}
+
 /// The unit that a field states, in one spelling.
 pub(super) fn unit_in(field: &str) -> Option<String> {
     let unit = field.trim_matches(['(', ')', '[', ']', ' ']).replace(['µ', 'μ'], "u");
@@ -51,6 +72,7 @@ pub(super) fn unit_in(field: &str) -> Option<String> {
         "centimeter" => "cm",
         "kilometer" => "km",
         "micrometer" | "micron" => "um",
+        "nanometer" => "nm",
         "percent" | "pct" => "%",
         _ => &unit,
     };

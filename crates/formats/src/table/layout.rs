@@ -3,7 +3,7 @@
 //! A line that names the wanted columns settles everything at once. Failing that, the numbers settle the
 //! separator and the first row, and the header is sought just above them.
 
-use super::columns::{Assignment, ROLES, SD, VALUE, Wanted};
+use super::columns::{Assignment, ByRole, ROLES, SD, VALUE, Wanted};
 use super::fields::{BLANKS, Fields};
 use super::heading::{Heading, unit_in};
 use super::lines::comment;
@@ -25,11 +25,22 @@ pub(super) struct Layout {
     pub notes: Vec<String>,
 }
 
+impl Layout {
+    /// How messages refer to a column.
+    pub fn label(&self, column: usize) -> String {
+        match self.headings.get(column) {
+            Some(heading) => format!("column {}", quoted(&heading.text)),
+            None => format!("column {}", column + 1),
+        }
+    }
+}
+
 /// A row of the preview that is neither empty nor a comment.
-struct Row {
-    line: u32,
+#[derive(Clone)]
+pub(super) struct Row {
+    pub line: u32,
     last_line: u32,
-    fields: Vec<String>,
+    pub fields: Vec<String>,
 }
 
 impl Row {
@@ -37,8 +48,18 @@ impl Row {
         self.fields.iter().filter(|field| is_number(field)).count()
     }
 
-    fn headings(&self) -> Vec<Heading> {
+    pub fn headings(&self) -> Vec<Heading> {
         self.fields.iter().map(|field| Heading::new(field)).collect()
+    }
+
+    /// The headings of the rows `below`, with an empty one for a column of row numbers.
+    pub fn headings_above(&self, below: &[Row], separator: u8) -> Vec<Heading> {
+        // R and pandas can print row numbers under no heading. After a comma, they might be half of a decimal.
+        let numbered = below.len() > 1
+            && separator != b','
+            && below.iter().all(|row| row.fields.len() == self.fields.len() + 1)
+            && (0..2).any(|start| counts_from(start, below.iter().map(|row| &row.fields[0])));
+        numbered.then(|| Heading::new("")).into_iter().chain(self.headings()).collect()
     }
 
     fn is_header(&self, wanted: &Wanted) -> bool {
@@ -47,9 +68,9 @@ impl Row {
 }
 
 /// The preview as one separator splits it.
-struct Split {
-    separator: u8,
-    rows: Vec<Row>,
+pub(super) struct Split {
+    pub separator: u8,
+    pub rows: Vec<Row>,
 }
 
 impl Split {
@@ -95,6 +116,20 @@ impl Split {
         Some(before_numbers.filter(|&row| self.rows[row].is_header(wanted)).last().unwrap_or(first))
     }
 
+    /// The index of the first row of data, and the usual number of fields. `None` if there are no numbers.
+    pub fn first_row_and_width(&self) -> Option<(usize, usize)> {
+        let rows = &self.rows;
+        let mut widths: Vec<usize> =
+            rows.iter().filter(|row| row.numbers() > 0).map(|row| row.fields.len()).collect();
+        widths.sort_unstable();
+        let width = *widths.get(widths.len() / 2)?;
+        // Anything that might be a row counts as one, so that a mistyped first row is not dropped as a title.
+        let might_be_data =
+            |row: &Row| content(row.fields[0].as_bytes()) != Content::Text || row.fields.len() >= width;
+        let first = rows.iter().position(|row| row.numbers() > 0 && might_be_data(row)).unwrap_or(0);
+        Some((rows[..first].iter().rposition(|row| !is_all_missing(row)).map_or(0, |text| text + 1), width))
+    }
+
     /// How much the end of the preview looks like numbers.
     fn score(&self) -> i64 {
         let fields = self.rows.iter().rev().take(20).flat_map(|row| &row.fields);
@@ -118,10 +153,19 @@ fn declared_separator(line: &[u8]) -> Option<u8> {
     rest.first().copied().filter(|separator| key.eq_ignore_ascii_case(b"sep=") && *separator != b'"')
 }
 
-pub(super) fn detect(head: &[Vec<u8>], wanted: &Wanted) -> Result<Layout, Fault> {
+/// The preview as each possible separator splits it.
+pub(super) fn splits(head: &[Vec<u8>]) -> Vec<Split> {
     let declared = head.first().and_then(|line| declared_separator(line));
     let separators = declared.map_or(SEPARATORS.to_vec(), |separator| vec![separator]);
-    let splits: Vec<Split> = separators.into_iter().map(|separator| Split::new(head, separator)).collect();
+    separators.into_iter().map(|separator| Split::new(head, separator)).collect()
+}
+
+pub(super) fn most_numeric(splits: &[Split]) -> &Split {
+    splits.iter().min_by_key(|split| -split.score()).expect("there is at least one separator")
+}
+
+pub(super) fn detect(head: &[Vec<u8>], wanted: &Wanted) -> Result<Layout, Fault> {
+    let splits = splits(head);
     let named = splits.iter().filter_map(|split| Some((split, split.header(wanted)?)));
     // A title can name the columns between blanks, so the numbers below must bear the header out.
     let borne_out = |&(split, header): &(&Split, usize)| {
@@ -131,30 +175,18 @@ pub(super) fn detect(head: &[Vec<u8>], wanted: &Wanted) -> Result<Layout, Fault>
         Some((split, header)) => {
             with_header(split.separator, &split.rows[header], &split.rows[header + 1..], wanted)
         }
-        None => {
-            let best = splits.iter().min_by_key(|split| -split.score());
-            from_numbers(head, best.expect("there is at least one separator"), wanted)
-        }
+        None => from_numbers(head, most_numeric(&splits), wanted),
     }
 }
 
 fn from_numbers(head: &[Vec<u8>], split: &Split, wanted: &Wanted) -> Result<Layout, Fault> {
     let Split { separator, rows } = split;
-    let mut widths: Vec<usize> =
-        rows.iter().filter(|row| row.numbers() > 0).map(|row| row.fields.len()).collect();
-    widths.sort_unstable();
-    let Some(&width) = widths.get(widths.len() / 2) else {
+    let Some((first, width)) = split.first_row_and_width() else {
         return Err(Fault::whole(format!(
             "found no rows of numbers; give a table with the columns {}, separated by commas",
             list(wanted.required().map(|role| ROLES[role].into()))
         )));
     };
-    // Anything that might be a row counts as one, so that a mistyped first row is not dropped as a title.
-    let might_be_data = |row: &Row| {
-        content(row.fields[0].as_bytes()) != Content::Text || (row.numbers() > 0 && row.fields.len() >= width)
-    };
-    let first = rows.iter().position(|row| row.numbers() > 0 && might_be_data(row)).unwrap_or(0);
-    let first = rows[..first].iter().rposition(|row| !is_all_missing(row)).map_or(0, |text| text + 1);
     let (above, data) = rows.split_at(first);
     let headers = above.iter().rev().take(2).filter(|row| row.fields.len() >= width);
     if let Some(header) = headers.min_by_key(|row| usize::MAX - wanted.count_named(&row.headings())) {
@@ -193,8 +225,8 @@ fn counts_from<'a>(start: usize, fields: impl Iterator<Item = &'a String>) -> bo
     fields.zip(start..).all(|(field, number)| *field == number.to_string())
 }
 
-/// The comment that best names the columns, as `numpy.savetxt` writes it, with a separator of its own.
-fn commented_header(above: &[Vec<u8>], width: usize, wanted: &Wanted) -> Result<Option<Row>, Fault> {
+/// The comments as rows, as `numpy.savetxt` writes a header, split by every separator.
+pub(super) fn comment_rows(above: &[Vec<u8>]) -> Vec<Row> {
     let mut candidates = Vec::new();
     for separator in SEPARATORS {
         let mut fields = Fields::new(separator);
@@ -208,6 +240,12 @@ fn commented_header(above: &[Vec<u8>], width: usize, wanted: &Wanted) -> Result<
             }
         }
     }
+    candidates
+}
+
+/// The comment that best names the columns.
+fn commented_header(above: &[Vec<u8>], width: usize, wanted: &Wanted) -> Result<Option<Row>, Fault> {
+    let mut candidates = comment_rows(above);
     let rank = |row: &Row| (wanted.count_named(&row.headings()), row.fields.len() == width, row.line);
     candidates.retain(|row| rank(row).0 > 0 && (row.fields.len() == width || row.is_header(wanted)));
     match candidates.into_iter().max_by_key(rank) {
@@ -224,16 +262,8 @@ fn commented_header(above: &[Vec<u8>], width: usize, wanted: &Wanted) -> Result<
 }
 
 fn with_header(separator: u8, header: &Row, below: &[Row], wanted: &Wanted) -> Result<Layout, Fault> {
-    let mut headings = header.headings();
+    let mut headings = header.headings_above(below, separator);
     let mut preamble = header.last_line;
-    // R and pandas can print row numbers under no heading. After a comma, they might be half of a decimal.
-    let numbered = below.len() > 1
-        && separator != b','
-        && below.iter().all(|row| row.fields.len() == headings.len() + 1)
-        && (0..2).any(|start| counts_from(start, below.iter().map(|row| &row.fields[0])));
-    if numbered {
-        headings.insert(0, Heading::new(""));
-    }
     let fault = |message| Fault::on_line(header.line, message);
     let assignment = wanted.by_headings(&headings).map_err(fault)?;
     if let Some(row) = below.first().filter(|row| is_unit_row(row, &assignment, wanted)) {
@@ -247,11 +277,19 @@ fn with_header(separator: u8, header: &Row, below: &[Row], wanted: &Wanted) -> R
     let stated =
         ROLES.iter().zip(units).filter_map(|(role, unit)| Some(format!("{role} in {}", quoted(unit?))));
     let ignored = (0..headings.len()).filter(|&column| !assignment.contains(&Some(column)));
-    let ignored = ignored.map(|column| &headings[column].text).filter(|text| !text.is_empty()).map(quoted);
-    let notes = [("ignored columns", list(ignored)), ("units stated, and not converted", list(stated))];
-    let notes =
-        notes.iter().filter(|(_, items)| !items.is_empty()).map(|(topic, items)| format!("{topic}: {items}"));
-    Ok(Layout { separator, preamble, width: headings.len(), notes: notes.collect(), headings, assignment })
+    let notes = notes(ignored.map(|column| &headings[column]), list(stated));
+    Ok(Layout { separator, preamble, width: headings.len(), notes, headings, assignment })
+}
+
+/// Notes on the columns that were `ignored`, and on a list of the `units` stated.
+pub(super) fn notes<'a>(ignored: impl Iterator<Item = &'a Heading>, units: String) -> Vec<String> {
+    let ignored = ignored.map(|heading| &heading.text).filter(|text| !text.is_empty()).map(quoted);
+    let notes = [("ignored columns", list(ignored)), ("units stated, and not converted", units)];
+    notes
+        .iter()
+        .filter(|(_, items)| !items.is_empty())
+        .map(|(topic, items)| format!("{topic}: {items}"))
+        .collect()
 }
 
 /// Whether a row has units, and nothing like a number, where the coordinates belong.
@@ -267,7 +305,7 @@ fn is_unit_row(row: &Row, assignment: &Assignment, wanted: &Wanted) -> bool {
     wanted.required().all(is_unit) && wanted.required().any(is_stated)
 }
 
-fn check_units(units: &[Option<&str>; 5], dimension: usize) -> Result<(), String> {
+fn check_units(units: &ByRole<Option<&str>>, dimension: usize) -> Result<(), String> {
     let coordinates = [(0, 1), (0, 2), (1, 2)].into_iter().filter(|&(_, second)| second < dimension);
     for (first, second) in coordinates.chain([(VALUE, SD)]) {
         if let (Some(one), Some(other)) = (units[first], units[second])

@@ -9,7 +9,9 @@ mod heading;
 mod layout;
 mod lines;
 mod number;
+mod records;
 mod rows;
+mod spectra;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +20,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
+use self::columns::{Assignment, ByRole, LIGHT, SD, VALUE, WAVELENGTH};
+pub use self::spectra::Spectra;
 use crate::error::{Error, Fault};
 
 /// The user's choice of a column.
@@ -36,7 +40,9 @@ pub struct Request {
     pub dimension: usize,
     /// Whether these are observations, which need `value` and may have `sd`, rather than points alone.
     pub values: bool,
-    /// The user's `data.columns`: a column for any of the roles `x`, `y`, `z`, `value` and `sd`.
+    /// Whether rows may belong to several images, and so have `light` and `wavelength`.
+    pub series: bool,
+    /// The user's `data.columns`: a column for any of `x`, `y`, `z`, `value`, `sd`, `light` and `wavelength`.
     pub columns: BTreeMap<String, Column>,
 }
 
@@ -49,6 +55,14 @@ pub struct Table {
     pub values: Vec<f64>,
     /// The standard deviations, all positive, if the table has them.
     pub sds: Option<Vec<f64>>,
+    /// The light of each row, counted from 0, if there is a column or an axis of lights.
+    pub lights: Option<Vec<u32>>,
+    /// The wavelength of each row, which is positive, if there is such a column.
+    pub wavelengths: Option<Vec<f64>>,
+    /// The index of each row along an axis of wavelengths, counted from 0.
+    pub bands: Option<Vec<u32>>,
+    /// The grid that the rows lie on, if they come from an image.
+    pub image: Option<Image>,
     /// The line of the file on which each row begins, counted from 1.
     pub lines: Vec<u32>,
     /// The number of rows left out for a missing value.
@@ -57,22 +71,66 @@ pub struct Table {
     pub notes: Vec<String>,
 }
 
+/// The grid of an image, or of every image in a stack.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    /// The coordinates in the order of the array's axes, such as `"yx"`.
+    pub axes: String,
+    /// For each of those axes, the coordinate at each index.
+    pub centres: Vec<Vec<f64>>,
+    /// The flat index of each row in its image, with the last axis running fastest.
+    pub pixels: Vec<u32>,
+}
+
+impl Table {
+    /// No rows yet, but a list for each optional role that has a column.
+    pub(crate) fn with_roles(assignment: &Assignment) -> Self {
+        Self {
+            sds: assignment[SD].map(|_| Vec::new()),
+            lights: assignment[LIGHT].map(|_| Vec::new()),
+            wavelengths: assignment[WAVELENGTH].map(|_| Vec::new()),
+            ..Self::default()
+        }
+    }
+
+    /// Adds a row whose numbers have passed [`columns::check`].
+    pub(crate) fn push(&mut self, row: ByRole<Option<f64>>, dimension: usize, line: u32) {
+        self.points.push(std::array::from_fn(|axis| row[axis].filter(|_| axis < dimension).unwrap_or(0.0)));
+        self.values.extend(row[VALUE]);
+        self.sds.iter_mut().for_each(|sds| sds.extend(row[SD]));
+        self.lights.iter_mut().for_each(|lights| lights.extend(row[LIGHT].map(|light| light as u32 - 1)));
+        self.wavelengths.iter_mut().for_each(|wavelengths| wavelengths.extend(row[WAVELENGTH]));
+        self.lines.push(line);
+    }
+}
+
 /// Reads a table of at most 50 million rows.
 ///
 /// # Panics
 ///
 /// If the dimension requested is not 1, 2 or 3.
 pub fn read(path: impl AsRef<Path>, request: &Request) -> Result<Table, Error> {
-    let path = path.as_ref();
+    parse_file(path.as_ref(), |source| parse(source, request))
+}
+
+/// Reads a table of at most 10 million numbers, with a column of wavelengths and one for each chromophore.
+pub fn read_spectra(path: impl AsRef<Path>) -> Result<Spectra, Error> {
+    parse_file(path.as_ref(), spectra::parse)
+}
+
+fn parse_file<T>(path: &Path, parse: impl FnOnce(&mut dyn Read) -> Result<T, Fault>) -> Result<T, Error> {
     let mut file = File::open(path).map_err(|cause| Error::reading(path, &cause))?;
-    parse(&mut file, request).map_err(|fault| fault.in_file(path))
+    parse(&mut file).map_err(|fault| fault.in_file(path))
 }
 
 fn parse(source: &mut dyn Read, request: &Request) -> Result<Table, Fault> {
     assert!((1..=3).contains(&request.dimension), "a table has one to three coordinates");
     let wanted = columns::Wanted::new(request)?;
     let mut lines = lines::Lines::new(source);
-    let layout = layout::detect(lines.preview()?, &wanted)?;
+    let head = lines.preview()?;
+    // Titles and comments often speak of a head or a rate, so those words count only if nothing else serves.
+    let layout =
+        layout::detect(head, &wanted).or_else(|_| layout::detect(head, &wanted.with_quantities()))?;
     rows::read(lines, layout, &wanted)
 }
 

@@ -1,21 +1,22 @@
 //! Streaming the rows of a table whose layout is known.
 
 use super::Table;
-use super::columns::{ROLES, SD, VALUE, Wanted};
+use super::columns::{self, Assignment, ByRole, ROLES, VALUE, Wanted};
 use super::fields::Fields;
 use super::layout::Layout;
-use super::lines::{LONGEST, Lines, comment};
-use super::number::{Numbers, is_number};
-use crate::error::{Fault, quoted};
+use super::lines::Lines;
+use super::number::Numbers;
+use super::records;
+use crate::error::Fault;
 
 const ROW_LIMIT: usize = 50_000_000;
 
 struct Rows<'a> {
-    layout: Layout,
+    assignment: Assignment,
     wanted: &'a Wanted<'a>,
     numbers: Numbers,
     /// How messages refer to the column of each role.
-    labels: [String; 5],
+    labels: ByRole<String>,
     /// The first value of each coordinate beyond the dimension.
     constants: [Option<f64>; 3],
     /// The line and the role of the first missing value.
@@ -23,62 +24,29 @@ struct Rows<'a> {
     table: Table,
 }
 
-pub(super) fn read(mut lines: Lines, mut layout: Layout, wanted: &Wanted) -> Result<Table, Fault> {
-    let labels =
-        layout.assignment.map(|column| match column.and_then(|column| layout.headings.get(column)) {
-            Some(heading) => format!("column {}", quoted(&heading.text)),
-            None => format!("column {}", column.unwrap_or_default() + 1),
-        });
-    let sds = layout.assignment[SD].map(|_| Vec::new());
-    let table = Table { sds, notes: std::mem::take(&mut layout.notes), ..Table::default() };
-    let (mut fields, numbers) = (Fields::new(layout.separator), Numbers::new(layout.separator));
-    let mut rows = Rows { layout, wanted, numbers, labels, constants: [None; 3], first_gap: None, table };
-    let (mut text, mut comments) = (Vec::new(), 0);
-    while lines.next(&mut text)? {
-        let line = lines.number;
-        if line <= rows.layout.preamble {
-            continue;
-        }
-        if comment(&text).is_some() {
-            comments += 1;
-            continue;
-        }
-        while !fields.feed(&text) {
-            // Quotes may hold a line break, but a row inside them means that one was left open.
-            if !lines.next(&mut text)? || fields.byte_count() > LONGEST || rows.resembles_row(&text) {
-                return Err(Fault::on_line(line, "a quotation mark is never closed; close or remove it"));
-            }
-        }
-        rows.push(&fields, line)?;
-    }
-    if comments > 0 {
-        rows.table.notes.push(format!("{comments} line(s) among the rows were taken as comments"));
-    }
+pub(super) fn read(lines: Lines, mut layout: Layout, wanted: &Wanted) -> Result<Table, Fault> {
+    let assignment = layout.assignment;
+    let mut rows = Rows {
+        assignment,
+        wanted,
+        numbers: Numbers::new(layout.separator),
+        labels: assignment.map(|column| column.map(|column| layout.label(column)).unwrap_or_default()),
+        constants: [None; 3],
+        first_gap: None,
+        table: Table { notes: std::mem::take(&mut layout.notes), ..Table::with_roles(&assignment) },
+    };
+    let comments =
+        records::for_each(lines, &layout, wanted.required().count(), |fields, line| rows.push(fields, line))?;
+    rows.table.notes.extend(comments);
     rows.finish()
 }
 
 impl Rows<'_> {
-    fn resembles_row(&self, text: &[u8]) -> bool {
-        let fields = || text.split(|&byte| byte == self.layout.separator);
-        fields().count() >= self.layout.width
-            && fields().filter(|field| is_number(field)).count() >= self.wanted.required().count()
-    }
-
     fn push(&mut self, fields: &Fields, line: u32) -> Result<(), Fault> {
-        if fields.iter().all(<[u8]>::is_empty) {
-            return Ok(());
-        }
-        let row = match self.check_width(fields, line).and_then(|()| self.numbers_of(fields, line)) {
-            Ok(row) => row,
-            // Files joined end to end repeat their header.
-            Err(_) if self.is_header(fields) => return Ok(()),
-            Err(fault) => return Err(fault),
-        };
+        let row = self.numbers_of(fields, line)?;
         let dimension = self.wanted.dimension;
-        let kept = (0..dimension).chain([VALUE, SD]);
-        if let Some(role) =
-            kept.into_iter().find(|&role| self.layout.assignment[role].is_some() && row[role].is_none())
-        {
+        let mut kept = (0..dimension).chain(VALUE..ROLES.len());
+        if let Some(role) = kept.find(|&role| self.assignment[role].is_some() && row[role].is_none()) {
             if !self.wanted.values {
                 let message = format!("{} has no number; fill it in or remove the row", self.labels[role]);
                 return Err(Fault::on_line(line, message));
@@ -87,62 +55,26 @@ impl Rows<'_> {
             self.table.skipped += 1;
             return Ok(());
         }
-        for (role, number) in row.into_iter().enumerate().take(VALUE).skip(dimension) {
-            if let Some(number) = number {
-                self.check_constant(role, number, line)?;
+        for (role, number) in row.into_iter().enumerate().skip(dimension) {
+            match number {
+                Some(number) if role < VALUE => self.check_constant(role, number, line)?,
+                Some(number) => columns::check(role, number, &self.labels[role])
+                    .map_err(|message| Fault::on_line(line, message))?,
+                None => {}
             }
-        }
-        if let Some(sd) = row[SD].filter(|&sd| sd <= 0.0) {
-            let message = format!(
-                "the sd in {} is {sd} but must be positive; correct or remove the row",
-                self.labels[SD]
-            );
-            return Err(Fault::on_line(line, message));
         }
         if self.table.points.len() == ROW_LIMIT {
             let message =
                 format!("the table has more than the limit of {ROW_LIMIT} rows; average or thin them");
             return Err(Fault::on_line(line, message));
         }
-        self.table
-            .points
-            .push(std::array::from_fn(|axis| row[axis].filter(|_| axis < dimension).unwrap_or(0.0)));
-        self.table.values.extend(row[VALUE]);
-        if let Some(sds) = &mut self.table.sds {
-            sds.extend(row[SD]);
-        }
-        self.table.lines.push(line);
+        self.table.push(row, dimension, line);
         Ok(())
     }
 
-    fn is_header(&self, fields: &Fields) -> bool {
-        let texts = fields.texts();
-        let headings =
-            self.layout.headings.iter().map(|heading| &heading.text).filter(|text| !text.is_empty());
-        texts.iter().filter(|text| !text.is_empty()).eq(headings)
-    }
-
-    fn check_width(&self, fields: &Fields, line: u32) -> Result<(), Fault> {
-        let (count, width) = (fields.count(), self.layout.width);
-        let surplus = (width..count).map(|column| fields.get(column)).find(|field| !field.is_empty());
-        let problem = match surplus {
-            Some(field) if comment(field).is_none() => format!(
-                "{} has no column; give each column a heading, and quote fields that hold the separator, such \
-                 as numbers with decimal commas",
-                quoted(field)
-            ),
-            _ if count < width => format!(
-                "it ends with {}; write NA where a field is missing, or remove the line",
-                quoted(fields.get(count - 1))
-            ),
-            _ => return Ok(()),
-        };
-        Err(Fault::on_line(line, format!("the row has {count} field(s) instead of {width}, and {problem}")))
-    }
-
-    fn numbers_of(&mut self, fields: &Fields, line: u32) -> Result<[Option<f64>; 5], Fault> {
-        let mut row = [None; 5];
-        for (role, column) in self.layout.assignment.into_iter().enumerate() {
+    fn numbers_of(&mut self, fields: &Fields, line: u32) -> Result<ByRole<Option<f64>>, Fault> {
+        let mut row = [None; _];
+        for (role, column) in self.assignment.into_iter().enumerate() {
             if let Some(column) = column {
                 row[role] = self.numbers.read(fields.get(column), line, &self.labels[role])?;
             }

@@ -4,7 +4,7 @@ use super::*;
 
 fn request(dimension: usize, values: bool, columns: &[(&str, Column)]) -> Request {
     let columns = columns.iter().map(|(role, column)| (role.to_string(), column.clone())).collect();
-    Request { dimension, values, columns }
+    Request { dimension, values, series: false, columns }
 }
 
 fn read_as(text: impl AsRef<[u8]>, request: &Request) -> Result<Table, String> {
@@ -75,8 +75,8 @@ fn what_is_ambiguous_or_wrong_is_refused_with_its_line() {
         ("O.5,1,2\n1,2,3\n", "line 1: \"O.5\""),
         ("1,2,3,4\n", "line 1: the table has no header and 4"),
         (",0,1,2\n0,0.5,0.5,1.5\n", "pandas"),
-        ("x,y,head\n1,2,3\n", "line 1: there is no column for value"),
-        ("# y x head\n1 2 3\n", "line 1: there is no column for value"),
+        ("x,y,depth\n1,2,3\n", "line 1: there is no column for value"),
+        ("# y x depth\n1 2 3\n", "line 1: there is no column for value"),
         ("x,y,value\n1,2,NA\n", "all 1 rows"),
         ("x,y,value\n", "no rows"),
         ("", "no rows"),
