@@ -6,7 +6,7 @@ use proptest::test_runner::RngSeed;
 use crate::keys::SECTIONS;
 use crate::*;
 
-const SMALL: &str = r#"[domain]
+pub(crate) const SMALL: &str = r#"[domain]
 shape = "box"
 size = [1, 2.5]
 cells = 16.0
@@ -42,7 +42,49 @@ threshold = -1
 name = "whole"
 "#;
 
-fn parse(text: &str, overrides: &[&str]) -> Result<Problem, ProblemError> {
+pub(crate) const DARCY: &str = r#"[domain]
+mesh = "aquifer.msh"
+[model]
+kind = "darcy"
+source = { field = "x/2" }
+boundary = { "river bank" = 10, east = "Unknown" }
+flux.north = 0.1
+boundary_modes = 4
+boundary_scale = 2.5
+wells = [{ at = [0.5, 1], rate = -2 }, { rate = 1, at = [1, 0] }]
+"#;
+
+pub(crate) const LIGHT: &str = r#"domain = { shape = "disk", radius = 10 }
+units = { length = "mm", coefficient = "1/cm", concentration = "µM", value = "Pa" }
+prior.background = { HbO2 = 40, Hb = "unknown" }
+checks.diffusion = false
+output.log_likelihood = true
+functional = [{ name = "oxygen", of = "saturation" }]
+[model]
+kind = "photoacoustic"
+scattering = [10, { skin = "12 + y" }]
+refractive_index = 1.37
+"grüneisen" = 0.2
+illumination = ["x > 0", { top = "unknown" }]
+gain = "UNKNOWN"
+offset = -3
+out_of_plane = 1.5
+wavelengths = [850, 750]
+extinction = { HbO2 = [0.6, 0.3], Hb = [0.4, 0] }
+chromophores = ["Hb", "HbO2"]
+saturation = ["HbO2", "Hb"]
+[data]
+file = ["a.npz", "b.npz"]
+array = ["p", "q"]
+spacing = 0.1
+axes = "Lyx"
+region = "x < 1"
+relative_noise = 0.02
+correlation_length = "unknown"
+correlated_share = 0.5
+"#;
+
+pub(crate) fn parse(text: &str, overrides: &[&str]) -> Result<Problem, ProblemError> {
     Problem::parse(
         text,
         Path::new("case"),
@@ -54,12 +96,17 @@ fn small(overrides: &[&str]) -> Problem {
     parse(SMALL, overrides).unwrap()
 }
 
-fn written_and_read(problem: &Problem) -> Problem {
+pub(crate) fn unused_keys(problem: &Problem) -> String {
+    let sentences = problem.unused_settings();
+    sentences.iter().filter_map(|sentence| sentence.split(' ').next()).collect::<Vec<_>>().join(" ")
+}
+
+pub(crate) fn written_and_read(problem: &Problem) -> Problem {
     Problem::parse(&problem.to_toml(), Path::new(""), &[]).unwrap()
 }
 
 #[track_caller]
-fn assert_refused(result: Result<Problem, ProblemError>, place: &str, mend: &str) {
+pub(crate) fn assert_refused(result: Result<Problem, ProblemError>, place: &str, mend: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(place) && message.contains(mend), "{message}");
 }
@@ -122,6 +169,13 @@ fn every_key_is_read_and_written_back() {
     assert_eq!((&problem.functionals[0], problem.functionals.len()), (&contrast, 2));
     assert_eq!(written_and_read(&problem), problem);
     assert_eq!(problem.unused_settings(), [""; 0]);
+}
+
+/// A run is resumed only if its problem is written as it was when the run began.
+#[test]
+fn the_written_text_stays_as_it_was_released() {
+    let problem = Problem::parse(FULL, Path::new(""), &["data.array=p0".into()]).unwrap();
+    assert_eq!(problem.to_toml(), include_str!("released.toml").replace("\r\n", "\n"));
 }
 
 #[test]
@@ -223,10 +277,8 @@ fn settings_without_effect_are_named() {
         "sampler.scheme=euler",
         "sampler.proxy.radius=theory",
     ]);
-    let sentences = problem.unused_settings();
-    let keys: Vec<_> = sentences.iter().filter_map(|sentence| sentence.split(' ').next()).collect();
     assert_eq!(
-        keys.join(" "),
+        unused_keys(&problem),
         "domain.element prior.modes prior.smoothness data.noise_guess sampler.scheme sampler.proxy.radius"
     );
     assert_eq!(written_and_read(&problem), problem);
@@ -274,10 +326,7 @@ fn an_image_that_could_lie_in_two_ways_is_refused() {
 
 #[test]
 fn image_settings_and_table_settings_do_not_mix() {
-    let unused = |overrides: &[&str]| {
-        let sentences = parse(&format!("{SMALL}{IMAGE}"), overrides).unwrap().unused_settings();
-        sentences.iter().filter_map(|sentence| sentence.split(' ').next()).collect::<Vec<_>>().join(" ")
-    };
+    let unused = |overrides: &[&str]| unused_keys(&parse(&format!("{SMALL}{IMAGE}"), overrides).unwrap());
     assert_eq!(unused(&[]), "");
     assert_eq!(unused(&["data.columns.x=1"]), "data.columns");
     assert_eq!(unused(&["data.file=a.csv"]), "data.array data.spacing data.axes data.mask");
@@ -306,18 +355,18 @@ fn any_override() -> impl Strategy<Value = String> {
     let keys =
         SECTIONS.iter().flat_map(|(section, keys)| keys.iter().map(move |key| format!("{section}.{key}")));
     let keys: Vec<String> = keys.map(|key| key.trim_start_matches('.').to_owned()).collect();
-    let values = "|1|2|-1|0.5|1e300|1e-320|true|theory|ball|blocks|x\\+1|\\[2, 3\\]|\\[\\]|\\{\\}|\\{a=1\\}|[ -~é]{1,6}";
+    let values = "|1|2|-1|0.5|1e300|1e-320|true|theory|unknown|darcy|ball|blocks|x\\+1|\\[2, 3\\]|\\[\\]|\\{\\}|\\{a=1\\}|[ -~é]{1,6}";
     (prop::sample::select(keys), values).prop_map(|(key, value)| format!("{key}={value}"))
 }
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        cases: 6000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
     })]
 
     #[test]
     fn any_overrides_are_refused_with_a_place_or_written_back(
-        text in prop::sample::select(vec![SMALL, FULL]), overrides in prop::collection::vec(any_override(), 1..3),
+        text in prop::sample::select(vec![SMALL, FULL, DARCY, LIGHT]), overrides in prop::collection::vec(any_override(), 1..3),
     ) {
         match Problem::parse(text, Path::new("case"), &overrides) {
             Ok(problem) => prop_assert_eq!(written_and_read(&problem), problem),

@@ -97,8 +97,8 @@ fn factor(coefficient: &str, length: &str) -> Option<f64> {
 
 /// One spelling for the ways of writing a unit.
 fn plain(unit: &str) -> String {
-    let unit =
-        unit.to_lowercase().replace(|letter: char| letter.is_whitespace() || "^*()[]{}".contains(letter), "");
+    let is_markup = |letter: char| letter.is_whitespace() || "^*()[]{}".contains(letter);
+    let unit = unit.to_lowercase().replace(is_markup, "");
     unit.replace(['µ', 'μ'], "u").replace(['⁻', '−', '–'], "-").replace('¹', "1").replace("metre", "meter")
 }
 
