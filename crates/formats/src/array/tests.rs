@@ -128,6 +128,54 @@ fn a_mask_goes_by_index_whatever_its_file() {
     }
 }
 
+fn stack(name: &str, axes: &str) -> Request {
+    Request { series: true, dimension: axes.matches(['x', 'y', 'z']).count(), ..image(name, axes) }
+}
+
+#[test]
+fn a_stack_gives_each_value_its_light_band_and_pixel() {
+    for (file, name) in [("volume.npy", ""), ("v7.mat", "volume")] {
+        let Table { points, values, lights, bands, image, .. } = observations(file, &stack(name, "ywx"));
+        let (bands, image) = (bands.unwrap(), image.unwrap());
+        assert_eq!((values.len(), lights, image.axes.as_str()), (24, None, "yx"));
+        assert_eq!(image.centres, [&[1.0, 2.0][..], &[1.0, 2.0, 3.0, 4.0]]);
+        for (row, [x, y, _]) in points.into_iter().enumerate() {
+            assert_eq!(values[row], 100.0 * y + 10.0 * f64::from(bands[row] + 1) + x, "{file}");
+            assert_eq!(f64::from(image.pixels[row]), 4.0 * (y - 1.0) + x - 1.0, "{file}");
+        }
+        let table = observations(file, &stack(name, "wxl"));
+        let indices = table.bands.unwrap().into_iter().zip(table.lights.unwrap()).zip(table.points);
+        let digits = indices.map(|((band, light), [x, ..])| f64::from(100 * band + light + 101) + 10.0 * x);
+        assert_eq!(digits.collect::<Vec<_>>(), table.values, "{file}");
+    }
+    let single = read(fixture("volume.npy"), &Request { series: false, ..stack("", "lyx") });
+    assert!(single.unwrap_err().to_string().contains("no lights or wavelengths"));
+}
+
+#[test]
+fn a_mask_fits_a_stack_or_one_of_its_images() {
+    let with_mask = |shape: &str, values: &[f64]| {
+        let mask = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&mask, reals(shape, values)).unwrap();
+        read(fixture("image.npy"), &masked(stack("", "lx"), mask.path().to_str(), None))
+    };
+    let table = with_mask("3,", &[1.0, 0.0, 1.0]).unwrap();
+    assert_eq!((table.values, table.image.unwrap().pixels), (vec![11.0, 13.0, 21.0, 23.0], vec![0, 2, 0, 2]));
+    let table = with_mask("2, 3", &[0.0, 1.0, 0.0, 1.0, 0.0, 0.0]).unwrap();
+    assert_eq!((table.values, table.lights), (vec![12.0, 21.0], Some(vec![0, 1])));
+    let message = with_mask("2,", &[1.0, 1.0]).unwrap_err().to_string();
+    assert!(message.contains("the image is 3 and the stack is 2 × 3"), "{message}");
+}
+
+#[test]
+fn a_table_in_an_array_may_have_lights() {
+    let columns = [("light".to_owned(), Column::Position(1))].into();
+    let request = Request { series: true, columns, ..table(1, "") };
+    let table = read_bytes(&reals("2, 3", &[2.0, 0.5, 7.0, 1.0, 0.25, 8.0]), &request).unwrap();
+    assert_eq!((table.values, table.lights, table.image), (vec![7.0, 8.0], Some(vec![1, 0]), None));
+    assert!(read_bytes(&reals("1, 3", &[0.0, 0.5, 7.0]), &request).unwrap_err().contains("whole number"));
+}
+
 #[test]
 fn netcdf_is_unpacked_and_its_fill_values_are_missing() {
     let table = observations("packed.nc", &image("", "yx"));
@@ -188,7 +236,7 @@ fn bad_numbers_and_headers_are_refused() {
     let cases = [
         (reals("1, 2", &[1.0, f64::INFINITY]), image("", "xy"), "infinite at the index [0, 1]"),
         (reals("1, 2", &[1.0, f64::INFINITY]), table(1, ""), "row 1"),
-        (reals("1, 5", &[1.0, 2.0, 3.0, 4.0, 0.0]), table(3, ""), "sd that is not positive"),
+        (reals("1, 5", &[1.0, 2.0, 3.0, 4.0, 0.0]), table(3, ""), "sd in column 5 is 0 but must be positive"),
         (reals("1, 2", &[1.0, f64::NAN]), table(1, ""), "1 are missing"),
         (reals("7000, 7000", &[1.0]), image("", "xy"), "cut short"),
         (reals("4294967296, 4294967296, 2", &[]), image("", "xy"), "over the limit"),

@@ -51,8 +51,9 @@ pub(super) fn without_unit(text: &str) -> (&str, &str) {
     const BREAKS: [char; 2] = [' ', '_'];
     let (outside, _) = bracketed(text).unwrap_or((text, ""));
     let starts_unit = |&end: &usize| text[end + 1..].split(BREAKS).next().is_some_and(is_compound);
-    let end = outside.match_indices(BREAKS).map(|(end, _)| end).find(starts_unit).unwrap_or(outside.len());
-    (text[..end].trim_matches(BREAKS), text[end..].trim_matches(BREAKS))
+    let end =
+        outside.match_indices([' ', '_', '/']).map(|(end, _)| end).find(starts_unit).unwrap_or(outside.len());
+    (text[..end].trim_matches(BREAKS), text[end..].trim_start_matches([' ', '_', '/']))
 }
 
 /// Whether a field has a unit or nothing, and no name.

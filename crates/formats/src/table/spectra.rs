@@ -1,6 +1,6 @@
 //! Tables of spectra: a column of wavelengths, and a named column for each chromophore.
 //!
-//! The names are not known beforehand, so the numbers settle the separator and the header is sought above them.
+//! The names are not known beforehand, so the numbers settle the separator and the header is sought above.
 
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -98,9 +98,11 @@ fn detect(head: &[Vec<u8>]) -> Result<(Layout, Vec<usize>), Fault> {
     let mut headings = header.headings_above(data, split.separator);
     for (column, heading) in headings.iter_mut().enumerate() {
         let below = unit_row.and_then(|row| row.fields.get(column)).and_then(|field| unit_in(field));
-        heading.unit = unit_in(without_unit(&heading.text).1)
-            .or(heading.unit.take().filter(|_| names_wavelength(heading)))
-            .or(below);
+        let beside = match names_wavelength(heading) {
+            true => heading.unit.take(),
+            false => unit_in(without_unit(&heading.text).1),
+        };
+        heading.unit = beside.or(below);
     }
     let wavelength = match (0..headings.len())
         .filter(|&column| names_wavelength(&headings[column]))
@@ -149,19 +151,23 @@ fn header<'a>(
     let (above, data) = split.rows.split_at(first);
     let is_rule = |row: &&Row| row.fields.iter().all(|field| !field.contains(char::is_alphanumeric));
     let mut above = above.iter().rev().filter(|row| !is_rule(row)).peekable();
-    let unit_row = above.next_if(|row| row.fields.iter().all(|field| is_unit(field)));
+    let unit_row = above.next_if(|row| is_unit_row(row));
     let plain = above.next().filter(|row| row.headings_above(data, split.separator).len() >= width);
     let line = data[0].line;
     let header = plain.cloned().or_else(|| {
         let is_header = |row: &Row| {
-            row.fields.len() == width
-                && row.headings().iter().any(names_wavelength)
-                && !row.fields.iter().all(|field| is_unit(field))
+            row.fields.len() == width && row.headings().iter().any(names_wavelength) && !is_unit_row(row)
         };
         comment_rows(&head[..line as usize - 1]).into_iter().filter(is_header).max_by_key(|row| row.line)
     });
     let message = format!("no header above this row names its {width} column(s); add one, {EXAMPLE}");
     Ok((header.ok_or_else(|| Fault::on_line(line, message))?, unit_row))
+}
+
+fn is_unit_row(row: &Row) -> bool {
+    row.headings()
+        .iter()
+        .all(|heading| is_unit(&heading.text) && !columns::is_name(WAVELENGTH, &heading.name))
 }
 
 fn names_wavelength(heading: &Heading) -> bool {

@@ -125,6 +125,106 @@ fn chosen_columns_override_the_headings() {
 }
 
 #[test]
+fn head_and_rate_are_the_value_only_if_nothing_else_is() {
+    for text in [
+        "x,y,Head (m)\n1,2,3\n",
+        "# y x rate\n2 1 3\n",
+        "x,y,head,rate,obs\n1,2,8,9,3\n",
+        "# hydraulic head data\n1 2 3\n",
+        "x,y,value\nx,y,head\n1,2,3\n",
+    ] {
+        let table = observations(text).expect(text);
+        assert_eq!((table.points, table.values), (vec![[1.0, 2.0, 0.0]], vec![3.0]), "{text}");
+    }
+    assert!(observations("x,y,head,rate\n1,2,3,4\n").unwrap_err().contains("could both be value"));
+}
+
+#[test]
+fn a_series_has_lights_and_wavelengths() {
+    let series = |columns| Request { series: true, ..request(1, true, columns) };
+    let rows = "\n0.5,7,2,850\n0.5,8,NA,850\n0.5,9,1.0,750.5\n";
+    let chosen = [("light", Column::Position(3)), ("wavelength", Column::Position(4))];
+    for (header, columns) in [
+        ("x,value,light,wavelength", &[][..]),
+        ("x,value,Source,Lambda (nm)", &[]),
+        ("x,value,illumination,wavelength_nm", &[]),
+        ("", &chosen),
+    ] {
+        let table = read_as(format!("{header}{rows}"), &series(columns)).unwrap();
+        assert_eq!((table.values, table.skipped), (vec![7.0, 9.0], 1), "{header}");
+        assert_eq!(
+            (table.lights, table.wavelengths),
+            (Some(vec![1, 0]), Some(vec![850.0, 750.5])),
+            "{header}"
+        );
+    }
+    let table = read_as(format!("x,value,light,wavelength{rows}"), &request(1, true, &chosen)).unwrap();
+    assert_eq!((table.values.len(), table.lights, table.wavelengths), (3, None, None));
+    for (row, mend) in
+        [("0,750", "counted from 1"), ("1.5,750", "whole"), ("1e10,750", "whole"), ("1,0", "positive")]
+    {
+        let message = read_as(format!("x,value,light,lambda\n1,2,{row}"), &series(&[])).unwrap_err();
+        assert!(message.contains("line 2") && message.contains(mend), "{message}");
+    }
+}
+
+fn spectra_of(text: &str) -> Result<Spectra, String> {
+    spectra::parse(&mut text.as_bytes()).map_err(|fault| fault.in_file(Path::new("data.csv")).to_string())
+}
+
+#[test]
+fn every_way_of_saving_gives_the_same_spectra() {
+    for text in [
+        "wavelength,HbO2,Hb\n750,0.5,1400\n850,1.25,690\n",
+        "Blood, by wavelength, in water\n\nnm,HbO2,Hb\n850,1.25,690\n# a remark\n750,0.5,1400\n",
+        "lambda\tHbO2\tHb\nnm\tcm-1/M\tcm-1/M\n750\t0.5\t1400\n850\t1.25\t690\n",
+        "Wellenlänge;HbO2;Hb;;\r\n[nm];1/cm;L/(mol cm);;\r\n750;0,5;1.400,0;;\r\n850;1,25;690;;\r\n",
+        "λ/nm,HbO2/cm-1,Hb / cm^-1\n750,0.5,1400\n850,1.25,690\n",
+        "lambda (nm)  HbO2 (1/cm)  Hb [1/cm]\n-----  ----  ----\n750 0.5 1400\n850 1.25 690\n",
+        "# made in May\n# wavelength HbO2 Hb\n# nm 1/cm 1/cm\n750,0.5,1400\n850,1.25,690\n",
+        ",HbO2_cm-1,Hb per cm,origin,Wavelength\n0,0.5,1400,a,750\n1,1.25,690,b,850\n",
+        ",HbO2,Hb\n750,0.5,1400\n,HbO2,Hb\n750,0.5,1400\n850,1.25,690\n",
+    ] {
+        let Spectra { wavelengths, names, columns, .. } = spectra_of(text).expect(text);
+        assert_eq!((wavelengths, names), (vec![750.0, 850.0], vec!["HbO2".into(), "Hb".into()]), "{text}");
+        assert_eq!(columns, [[0.5, 1.25], [1400.0, 690.0]], "{text}");
+    }
+}
+
+#[test]
+fn spectra_keep_their_gaps_and_note_what_was_assumed() {
+    let spectra = spectra_of("L,cytochrome c (1/cm),fat,by\n750,1,,me\n,2,2,me\n850,3,4,me\n").unwrap();
+    assert_eq!(spectra.names, ["cytochrome c", "fat"]);
+    assert_eq!(format!("{:?}", spectra.columns), "[[1.0, 3.0], [NaN, 4.0]]");
+    let notes = [
+        "ignored columns: \"by\"",
+        "units stated, and not converted: \"cytochrome c\" in \"1/cm\"",
+        "the first column, \"L\", was taken as the wavelength",
+        "1 row(s) without a wavelength were skipped",
+    ];
+    assert_eq!(spectra.notes, notes);
+}
+
+#[test]
+fn doubtful_spectra_are_refused_with_their_line() {
+    for (text, expected) in [
+        ("750,1,2\n850,1,2\n", "line 1: no header"),
+        ("nm,1/cm,1/cm\n750,1,2\n", "line 2: no header"),
+        ("nm,Hb\n750,1\n850,1\n750,2\n", "line 4: the wavelength 750 has other values on line 2"),
+        ("nm,Hb (a),Hb (b)\n750,1,2\n", "line 1: two columns are named \"Hb\""),
+        ("lambda,wavelength,Hb\n750,750,2\n", "line 1: columns 1 and 2"),
+        ("nm,Hb\n-750,1\n", "line 2: the wavelength in column \"nm\" is -750"),
+        ("nm,Hb\n750,1\n850,l\n", "line 3: \"l\" in column \"Hb\""),
+        ("nm;Hb\n750;1,405\n", "line 2: in \"1,405\""),
+        ("wavelength\n750\n", "line 1: no column"),
+        ("", "no rows"),
+    ] {
+        let message = spectra_of(text).expect_err(text);
+        assert!(message.contains(expected), "{text}\n{message}");
+    }
+}
+
+#[test]
 fn rows_beyond_the_preview_keep_their_line_numbers() {
     let text = format!("x,y,value\r\n{}", "0.125,2,3\r\n\r\n".repeat(20_000));
     assert!(observations(text).unwrap().lines.into_iter().eq((1..=20_000).map(|row| 2 * row)));
@@ -145,6 +245,16 @@ proptest! {
         let table = observations(if separator == "," { text } else { text.replace('.', decimal) }).unwrap();
         let read = table.points.iter().zip(table.values).map(|(point, value)| [point[0], point[1], value]);
         prop_assert_eq!(read.collect::<Vec<_>>(), rows);
+    }
+
+    #[test]
+    fn any_text_gives_consistent_spectra_or_an_error(
+        text in "(nm,a,b\n|# lambda a\n|sep=.\n)?(1,2,3\n|[0-9]|[,;\t \n\r\"#()_/é.a-]|NA){0,40}",
+    ) {
+        if let Ok(Spectra { wavelengths, names, columns, .. }) = spectra_of(&text) {
+            prop_assert!(wavelengths.is_sorted_by(|one, other| one < other) && names.len() == columns.len());
+            prop_assert!(columns.iter().all(|column| column.len() == wavelengths.len()));
+        }
     }
 
     #[test]
