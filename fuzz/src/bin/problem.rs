@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use driftwell_problem::{ByGroup, Formula, Model, Problem};
+use driftwell_problem::{ByGroup, Formula, Given, Model, Problem};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let input = String::from_utf8_lossy(bytes);
@@ -18,10 +18,18 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let written = problem.to_toml();
     assert_eq!(Problem::parse(&written, Path::new(""), &[]).expect(&written), problem);
     problem.prior.background.iter().for_each(evaluate);
+    problem.prior.backgrounds.iter().for_each(|(_, formula)| evaluate(formula));
+    problem.data.iter().flat_map(|data| &data.region).for_each(evaluate);
+    assert!(problem.coefficient_factor().is_normal());
     match &problem.model {
-        Model::Schrodinger { boundary: ByGroup::Everywhere(formula) } => evaluate(formula),
-        Model::Schrodinger { boundary: ByGroup::Groups(groups) } => {
-            groups.iter().for_each(|(_, formula)| evaluate(formula));
+        Model::Schrodinger { boundary } => boundary.values().for_each(evaluate),
+        Model::Darcy(model) => {
+            model.flux.iter().chain([&model.source]).flat_map(ByGroup::values).for_each(evaluate);
+            model.boundary.values().filter_map(Given::known).for_each(evaluate);
+        }
+        Model::Photoacoustic(model) => {
+            model.scattering.iter().chain([&model.grueneisen]).flat_map(ByGroup::values).for_each(evaluate);
+            model.illumination.iter().flat_map(ByGroup::values).filter_map(Given::known).for_each(evaluate);
         }
     }
 });

@@ -1,9 +1,9 @@
-//! Text tables, read in each dimension, as points alone, and by chosen columns.
+//! Text tables, read in each dimension, as points alone, by chosen columns, as series, and as spectra.
 #![no_main]
 
 use std::collections::BTreeMap;
 
-use driftwell_formats::table::{self, Column, Request};
+use driftwell_formats::table::{self, Column, Request, Spectra};
 use driftwell_fuzz::{check_table, file_of};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -19,7 +19,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         4 => (2, true, placed),
         _ => (2, true, BTreeMap::new()),
     };
-    if let Ok(table) = table::read(&file, &Request { dimension, values, columns }) {
+    let series = bytes.len() % 3 > 0;
+    if let Ok(table) = table::read(&file, &Request { dimension, values, series, columns }) {
         check_table(&table, values);
+    }
+    if let Ok(Spectra { wavelengths, names, columns, .. }) = table::read_spectra(&file) {
+        assert!(wavelengths[0] > 0.0 && wavelengths.is_sorted_by(|one, other| one < other));
+        assert!(!names.is_empty() && names.len() == columns.len());
+        assert!(columns.iter().all(|column| column.len() == wavelengths.len()));
+        assert!(!columns.iter().flatten().any(|value| value.is_infinite()));
     }
 });
