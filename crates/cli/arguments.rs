@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use driftwell_inference::{Formula, Output, Problem, ProblemError};
 
-/// Recovers f in Δu/2 − fu = 0 from noisy values of u, with uncertainty that is checked.
+/// Recovers the coefficient of a PDE from noisy observations, with uncertainty that is checked.
 #[derive(Parser)]
 #[command(
     name = "driftwell",
@@ -53,13 +53,13 @@ pub enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Solve once for a known coefficient, and print the state at some points as CSV
+    /// Solve once for a known coefficient, and print the predicted observations at some points as CSV
     Forward {
         #[command(flatten)]
         problem: ProblemArguments,
-        /// The coefficient f, such as "5 + sin(pi*x)"
-        #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
-        coefficient: Formula,
+        /// The coefficient, such as "5 + sin(pi*x)"; with chromophores, once for each concentration
+        #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, required = true)]
+        coefficient: Vec<Formula>,
         /// A table of points
         #[arg(long, value_name = "POINTS")]
         at: PathBuf,
@@ -68,10 +68,10 @@ pub enum Command {
     Simulate {
         #[command(flatten)]
         problem: ProblemArguments,
-        /// The true coefficient [default: a draw of the prior]
+        /// The true coefficient; with chromophores, once for each concentration [default: a draw of the prior]
         #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
-        coefficient: Option<Formula>,
-        /// The number of observations
+        coefficient: Vec<Formula>,
+        /// The number of observations, for each light and wavelength
         #[arg(long, value_name = "N")]
         count: usize,
         #[command(flatten)]
@@ -84,6 +84,14 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Print the mean and intervals of the coefficient, the state and a new observation at some points, as CSV
+    Predict {
+        /// The posterior file
+        file: PathBuf,
+        /// A table of points
+        #[arg(long, value_name = "POINTS")]
+        at: PathBuf,
     },
     /// Join shards of one problem into one posterior file
     Merge {

@@ -59,6 +59,11 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
     };
     let written =
         |summary: Summary, output: inference::Output| judged(&summary, text::summary(&summary, &output.path));
+    let table = |rows: inference::Rows| {
+        let mut text = Vec::new();
+        rows.write(&mut text).expect("writing to memory");
+        (text, 0)
+    };
     Ok(match arguments.command {
         Command::Run { problem, output, resume, shard } => {
             let output = output.or("posterior.h5");
@@ -85,15 +90,12 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
             (if json { text::json(&profile) } else { text::profile(&profile) }.into_bytes(), 0)
         }
         Command::Forward { problem, coefficient, at } => {
-            let ((header, rows), mut table) =
-                (inference::forward(&problem.load()?, &coefficient, &at)?, Vec::new());
-            driftwell_formats::table::write(&mut table, &header, rows.into_iter())
-                .expect("writing to memory");
-            (table, 0)
+            table(inference::forward(&problem.load()?, &coefficient, &at)?)
         }
+        Command::Predict { file, at } => table(inference::predict(&file, &at)?),
         Command::Simulate { problem, coefficient, count, output } => {
             let output = output.or("observations.csv");
-            let truth = inference::simulate(&problem.load()?, coefficient.as_ref(), count, &output)?;
+            let truth = inference::simulate(&problem.load()?, &coefficient, count, &output)?;
             let (table, truth) = (output.path.display(), truth.path.display());
             (format!("Wrote {count} observations to {table}, and the truth to {truth}.\n").into_bytes(), 0)
         }

@@ -47,7 +47,8 @@ fn wrapped(lead: &str, text: &str) -> String {
 
 pub fn summary(summary: &Summary, path: &Path) -> String {
     let is_laplace = summary.method == "laplace";
-    let mut text = format!("Posterior of f from {}.\n", summary.model);
+    let name = &summary.coefficient;
+    let mut text = format!("Posterior of {name} from {}.\n", summary.model);
     if !is_laplace {
         let Summary { chains, draws, method, ess, .. } = summary;
         text += &format!(
@@ -57,7 +58,7 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
     if let Some([least, greatest, sd]) = summary.field {
         let (least, greatest, sd) = (number(least, 3), number(greatest, 3), number(sd, 2));
         text += &format!(
-            "Over the domain the mean of f runs from {least} to {greatest}, with a typical uncertainty (sd) of {sd}.\n"
+            "Over the domain the mean of {name} runs from {least} to {greatest}, with a typical uncertainty (sd) of {sd}.\n"
         );
     }
     text += &estimates(summary);
@@ -92,7 +93,7 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
         () => "TRUSTWORTHY: every check passed.".into(),
     };
     let place = if summary.finished {
-        format!("The draws, and maps of the mean, sd and quantiles of f, are in {}.\n", path.display())
+        format!("The draws, and maps of the mean, sd and quantiles of {name}, are in {}.\n", path.display())
     } else {
         String::new()
     };
@@ -109,9 +110,13 @@ fn estimates(summary: &Summary) -> String {
         vec![name, mean, number(estimate.sd, 2), format!("{low} to {high}"), number(estimate.mcse, 1)]
     };
     let mut rows = header(&["", "mean", "sd", "90% interval", "sampling error"]);
-    rows.extend(
-        summary.probes.iter().take(MOST_PROBES).map(|probe| row(format!("f at {}", probe.name), probe)),
-    );
+    let kinds = || summary.probes.chunk_by(|a, b| a.of == b.of);
+    for probe in kinds().flat_map(|probes| probes.iter().take(MOST_PROBES)) {
+        rows.push(row(
+            format!("{} at {}", probe.of.as_ref().unwrap_or(&summary.coefficient), probe.name),
+            probe,
+        ));
+    }
     rows.extend(
         summary
             .functionals
@@ -123,8 +128,8 @@ fn estimates(summary: &Summary) -> String {
         return String::new();
     }
     let mut text = format!("\n{}", table(&rows));
-    if summary.probes.len() > MOST_PROBES {
-        text += &format!("  ({} more probes are in `summary --json`)\n", summary.probes.len() - MOST_PROBES);
+    if let Some(probes) = kinds().find(|probes| probes.len() > MOST_PROBES) {
+        text += &format!("  ({} more probes are in `summary --json`)\n", probes.len() - MOST_PROBES);
     }
     for functional in &summary.functionals {
         if let (Some(threshold), Some(probability), Some(error)) =

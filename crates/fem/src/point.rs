@@ -14,7 +14,8 @@ pub(crate) fn add_scaled(a: &Point, factor: f64, b: &Point) -> Point {
     from_fn(|axis| a[axis] + factor * b[axis])
 }
 
-pub(crate) fn dot(a: &Point, b: &Point) -> f64 {
+/// a · b
+pub fn dot(a: &Point, b: &Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
@@ -22,7 +23,8 @@ pub(crate) fn norm(a: &Point) -> f64 {
     dot(a, a).sqrt()
 }
 
-pub(crate) fn distance(a: &Point, b: &Point) -> f64 {
+/// ‖a − b‖
+pub fn distance(a: &Point, b: &Point) -> f64 {
     norm(&difference(a, b))
 }
 
@@ -41,7 +43,7 @@ fn cross(a: &Point, b: &Point) -> Point {
 }
 
 /// The lowest and the highest corner of the box around some points.
-pub(crate) fn bounds(points: impl IntoIterator<Item = Point>) -> [Point; 2] {
+pub fn bounds(points: impl IntoIterator<Item = Point>) -> [Point; 2] {
     points.into_iter().fold([[f64::INFINITY; 3], [f64::NEG_INFINITY; 3]], |[low, high], point| {
         [from_fn(|axis| low[axis].min(point[axis])), from_fn(|axis| high[axis].max(point[axis]))]
     })

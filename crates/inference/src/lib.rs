@@ -18,8 +18,8 @@ mod threads;
 mod tests;
 
 pub use commands::{
-    Inspection, Output, Profile, Simulation, StepProfile, SweepRow, forward, inspect, map, merge, profile,
-    run, simulate, summarise,
+    Inspection, Output, Profile, Rows, Simulation, StepProfile, SweepRow, forward, inspect, map, merge,
+    predict, profile, run, simulate, summarise,
 };
 pub use driftwell_problem::{Formula, Problem, ProblemError};
 pub use error::Error;

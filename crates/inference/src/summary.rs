@@ -44,6 +44,9 @@ impl Check {
 pub struct Quantity {
     /// Its name, or for a probe its position.
     pub name: String,
+    /// For a probe of a concentration or of the saturation, which.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub of: Option<String>,
     /// Its moments, quantiles and diagnostics.
     #[serde(flatten)]
     pub estimate: Estimate,
@@ -69,6 +72,9 @@ pub struct Summary {
     pub method: String,
     /// The problem's size, in words.
     pub model: String,
+    /// What the coefficient is called.
+    #[serde(default = "first_coefficient")]
+    pub coefficient: String,
     /// The number of chains.
     pub chains: usize,
     /// The number of draws in each.
@@ -77,9 +83,9 @@ pub struct Summary {
     pub ess: f64,
     /// Every check.
     pub checks: Vec<Check>,
-    /// The noise, the scale and the background, where unknown.
+    /// The backgrounds, the gain, the offset, the scale and the noise, where unknown.
     pub scalars: Vec<Quantity>,
-    /// The coefficient at each probe.
+    /// The coefficient at each probe, and then any concentrations and saturation there.
     pub probes: Vec<Quantity>,
     /// Each functional.
     pub functionals: Vec<Quantity>,
@@ -89,4 +95,9 @@ pub struct Summary {
     pub notes: Vec<String>,
     /// What each stage took.
     pub stages: Vec<Stage>,
+}
+
+/// The only coefficient that files of version 1 can be of.
+pub(crate) fn first_coefficient() -> String {
+    "f".into()
 }

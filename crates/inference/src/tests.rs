@@ -93,11 +93,11 @@ fn fit() -> Fit<Regression> {
         spectrum: vec![1.0; MODES],
         scale: 0.5,
         decentring: Some(vec![0.0; MODES]),
-        background: None,
+        extras: Vec::new(),
         noise: 0.1,
         noise_guess: Some(0.1),
     };
-    Fit::new(Regression::new(), layout, Descent::Preconditioned, &mut Stages::new(&Silent)).unwrap()
+    Fit::new(Regression::new(), layout, 0, Descent::Preconditioned, &mut Stages::new(&Silent)).unwrap()
 }
 
 /// Samples into a file, starting from a journal that `prepare` may fill.
@@ -118,6 +118,8 @@ fn sample(output: &Output, options: &Sampler, prepare: impl FnOnce(&mut Draws)) 
         checks: Vec::new(),
         notes: Vec::new(),
         stages: Vec::new(),
+        coefficient: String::new(),
+        noise: Default::default(),
     };
     let mut draws = Draws::begin(output.claim("").unwrap().into_journal(), description, &[]).unwrap();
     prepare(&mut draws);

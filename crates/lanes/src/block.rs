@@ -101,6 +101,31 @@ impl<T: Real> Block<T> {
         self.values_mut().copy_from_slice(other.values());
     }
 
+    /// Sets the rows from `first` on to zero.
+    pub fn clear_from(&mut self, first: usize) {
+        let start = first * self.columns();
+        self.values_mut()[start..].fill(T::from_f64(0.0));
+    }
+
+    /// Copies as many rows of another block as this has, starting at `first`.
+    pub fn gather(&mut self, other: &Self, first: usize) {
+        let (start, length) = (first * self.columns(), self.values().len());
+        self.values_mut().copy_from_slice(&other.values()[start..][..length]);
+    }
+
+    /// Adds a shorter block to the rows from `first` on.
+    pub fn add_at(&mut self, first: usize, other: &Self) {
+        let start = first * self.columns();
+        for (to, &from) in self.values_mut()[start..].iter_mut().zip(other.values()) {
+            *to = T::from_f64((*to).into() + from.into());
+        }
+    }
+
+    /// Adds one number for each lane to a row.
+    pub fn add_to_row(&mut self, row: usize, terms: &[f64]) {
+        self.row_mut(row).iter_mut().zip(terms).for_each(|(to, term)| *to = T::from_f64((*to).into() + term));
+    }
+
     /// Fills the leading rows from a matrix. Spare lanes repeat its last column, so they stay harmless.
     pub fn load(&mut self, source: MatRef<'_, f64>) {
         let columns = self.columns();

@@ -127,6 +127,19 @@ impl<T: Real> Block<T> {
         scale_and_add(rows: b; scalars: ; lanes: c) |a| a.mul_add(c, b)
     );
 
+    rowwise!(
+        /// a ← a + s b, with one s for each row
+        add_scaled(rows: b; scalars: s; lanes: ) |a| b.mul_add(s, a)
+    );
+    rowwise!(
+        /// a ← a + b c
+        add_product(rows: b c; scalars: ; lanes: ) |a| b.mul_add(c, a)
+    );
+    rowwise!(
+        /// a ← 1/(b + r), with one r for each row
+        assign_reciprocal(rows: b; scalars: r; lanes: ) |_a| L::constant(1.0).div(b.add(r))
+    );
+
     /// Σ a b in each lane, at the start of the result.
     pub fn dot(&self, other: &Self) -> [f64; 16] {
         #[inline(always)]

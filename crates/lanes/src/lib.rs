@@ -13,6 +13,7 @@ mod cholesky;
 mod elementwise;
 mod lane;
 mod linear;
+mod symmetric;
 
 #[cfg(test)]
 mod tests;
@@ -22,6 +23,7 @@ pub use cholesky::{LaneFactor, NotPositiveDefinite, SharedFactor, Symbolic};
 pub use dispatch::{InstructionSet, peak_multiply_adds};
 pub use lane::Real;
 pub use linear::Linear;
+pub use symmetric::Symmetric;
 
 /// A sparse matrix in compressed rows.
 pub type Matrix = sprs::CsMatI<f64, u32, usize>;

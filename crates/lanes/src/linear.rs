@@ -1,4 +1,6 @@
-//! Linear maps that every lane shares: dense, sparse, or the same small table on each cell of a mesh.
+//! Linear maps that every lane shares: dense, sparse, or a small table on each cell of a mesh.
+
+use std::collections::HashMap;
 
 use faer::{MatMut, MatRef};
 
@@ -9,6 +11,8 @@ use crate::{Block, Matrix, Width};
 const PANEL: usize = 6;
 /// The most entries that a cell may gather: the lower triangle of a 27-node element, in whole panels.
 const MOST_PER_CELL: usize = 378;
+/// More distinct cells than any grid has.
+const MOST_SHARED_TABLES: usize = 256;
 
 /// A dense matrix in panels of rows, each stored column by column and padded with zeros.
 struct Panels<T> {
@@ -105,6 +109,12 @@ enum Form<T> {
         tables: [Panels<T>; 2],
         indices: Vec<u32>,
     },
+    /// Each distinct table, transposed, and the one that each cell has.
+    UnlikeCells {
+        tables: Vec<Panels<T>>,
+        table_of: Vec<u32>,
+        indices: Vec<u32>,
+    },
 }
 
 /// A linear map that is applied to every lane of a block.
@@ -161,6 +171,34 @@ impl<T: Real> Linear<T> {
         Self { rows, columns, form: Form::Cells { tables: both_ways(table), indices } }
     }
 
+    /// As [`Self::cells`], with a table of `points` rows for each cell, which `fill(cell, table)` gives row by
+    /// row. Cells that are alike share one, so a grid's stay in the cache.
+    pub fn unlike_cells(
+        [points, width]: [usize; 2],
+        indices: Vec<u32>,
+        columns: usize,
+        mut fill: impl FnMut(usize, &mut [f64]),
+    ) -> Self {
+        assert!(width <= MOST_PER_CELL);
+        let (mut tables, mut known, mut table) = (Vec::new(), HashMap::new(), vec![0.0; points * width]);
+        let mut table_of = Vec::with_capacity(indices.len() / width);
+        for cell in 0..indices.len() / width {
+            fill(cell, &mut table);
+            let unit = table.iter().fold(0.0, |most, value| value.abs().max(most)).log2().floor().exp2();
+            let key: Vec<_> = table.iter().map(|value| (value / unit * 1e12).round() as i64).collect();
+            let key = (unit.to_bits(), key);
+            let index = known.get(&key).copied().unwrap_or(tables.len());
+            if index == tables.len() {
+                tables.push(Panels::new(width, points, |k, point| table[point * width + k]));
+                if index < MOST_SHARED_TABLES {
+                    known.insert(key, index);
+                }
+            }
+            table_of.push(index as u32);
+        }
+        Self { rows: table_of.len() * points, columns, form: Form::UnlikeCells { tables, table_of, indices } }
+    }
+
     /// The length of an output.
     pub fn rows(&self) -> usize {
         self.rows
@@ -171,6 +209,11 @@ impl<T: Real> Linear<T> {
         self.columns
     }
 
+    /// Whether every entry is stored.
+    pub fn is_dense(&self) -> bool {
+        matches!(self.form, Form::Dense(_))
+    }
+
     /// The multiply-adds of one application, in each lane.
     pub fn multiply_adds(&self) -> usize {
         match &self.form {
@@ -178,6 +221,7 @@ impl<T: Real> Linear<T> {
             Form::Axis { matrices: [table, _], .. } | Form::Cells { tables: [table, _], .. } => {
                 self.rows * table.columns
             }
+            Form::UnlikeCells { tables, .. } => self.rows * tables[0].rows,
             Form::Sparse { entries, .. } => entries.len(),
         }
     }
@@ -256,6 +300,16 @@ fn add_forward<L: Lane>(map: &Linear<L::Real>, x: &[L], y: &mut [L]) {
                 table.add_product(&local, y, |row| row);
             }
         }
+        Form::UnlikeCells { tables, table_of, indices } => {
+            let mut local = [L::zeroed(); MOST_PER_CELL];
+            let cells = indices.chunks_exact(tables[0].rows).zip(y.chunks_exact_mut(tables[0].columns));
+            for ((indices, y), &table) in cells.zip(table_of) {
+                for (local, &index) in local.iter_mut().zip(indices) {
+                    *local = x[index as usize];
+                }
+                tables[table as usize].add_transposed_product(&local, y);
+            }
+        }
     }
 }
 
@@ -284,6 +338,12 @@ fn add_backward<L: Lane>(map: &Linear<L::Real>, x: &[L], y: &mut [L]) {
             for (indices, x) in indices.chunks_exact(transposed.rows).zip(x.chunks_exact(transposed.columns))
             {
                 transposed.add_product(x, y, |row| indices[row] as usize);
+            }
+        }
+        Form::UnlikeCells { tables, table_of, indices } => {
+            let cells = indices.chunks_exact(tables[0].rows).zip(x.chunks_exact(tables[0].columns));
+            for ((indices, x), &table) in cells.zip(table_of) {
+                tables[table as usize].add_product(x, y, |row| indices[row] as usize);
             }
         }
     }

@@ -1,7 +1,8 @@
-//! Noisy point values of the state, and the sums through which a step sees them.
+//! Noisy values at points, in one channel or several.
 
-use driftwell_fem::{Location, Locator, MAX_NODES, Matrix, Point, Space};
-use rayon::prelude::*;
+use std::borrow::Cow;
+
+use driftwell_fem::Point;
 
 /// Values at points of the domain.
 pub struct Observations {
@@ -11,68 +12,59 @@ pub struct Observations {
     pub values: Vec<f64>,
     /// The sd of each, where they differ.
     pub sds: Option<Vec<f64>>,
+    /// The rows of each channel, ascending.
+    pub rows: Vec<Vec<u32>>,
+    /// The sheet of each channel. Channels with the same points, as images have, share one, and with it all
+    /// that depends on the points alone.
+    pub(crate) sheet_of: Vec<usize>,
+    /// The first channel of each sheet.
+    pub(crate) sheets: Vec<usize>,
 }
 
 impl Observations {
-    /// 1/sd² of a row, or 1.
-    pub fn weight(&self, row: usize) -> f64 {
-        self.sds.as_ref().map_or(1.0, |sds| sds[row].powi(-2))
-    }
-
-    /// The nodal values at each point, given where the points lie.
-    pub(crate) fn predictions(space: &Space, locations: &[Location], nodal: &[f64]) -> Vec<f64> {
-        locations.par_iter().with_min_len(1 << 14).map(|location| space.value(location, nodal)).collect()
-    }
-
-    /// Bᵀ W r at every node and rᵀ W r, for the residual r of a state.
-    pub(crate) fn residual_sums(
-        &self,
-        space: &Space,
-        locations: &[Location],
-        state: &[f64],
-    ) -> (Vec<f64>, f64) {
-        let (element, mut shapes) = (space.element(), [0.0; MAX_NODES]);
-        let (mut at_nodes, mut squares) = (vec![0.0; space.node_count()], 0.0);
-        for (row, location) in locations.iter().enumerate() {
-            element.values(&location.reference, &mut shapes[..element.node_count()]);
-            let nodes =
-                || space.cell_nodes(location.cell as usize).iter().map(|&node| node as usize).zip(shapes);
-            let residual = self.values[row] - nodes().map(|(node, shape)| shape * state[node]).sum::<f64>();
-            let weighted = self.weight(row) * residual;
-            nodes().for_each(|(node, shape)| at_nodes[node] += shape * weighted);
-            squares += weighted * residual;
+    /// Rows that each belong to one of `channels`.
+    pub fn new(
+        points: Vec<Point>,
+        values: Vec<f64>,
+        sds: Option<Vec<f64>>,
+        channels: usize,
+        channel_of: impl Fn(usize) -> usize,
+    ) -> Self {
+        let (mut rows, mut sheet_of, mut sheets) = (vec![Vec::new(); channels], Vec::new(), Vec::new());
+        (0..points.len()).for_each(|row| rows[channel_of(row)].push(row as u32));
+        let places = |channel: usize| rows[channel].iter().map(|&row| points[row as usize]);
+        for channel in 0..channels {
+            let known = sheets.iter().position(|&first| places(first).eq(places(channel)));
+            sheet_of.push(known.unwrap_or(sheets.len()));
+            sheets.extend(known.is_none().then_some(channel));
         }
-        (at_nodes, squares)
+        Self { points, values, sds, rows, sheet_of, sheets }
     }
 
-    /// Bᵀ W B over all nodes, without the entries that no observation touches.
-    pub(crate) fn gram(&self, space: &Space, locations: &[Location]) -> Matrix {
-        let mut starts = vec![0; space.mesh().cell_count() + 1];
-        locations.iter().for_each(|location| starts[location.cell as usize + 1] += 1);
-        (1..starts.len()).for_each(|cell| starts[cell] += starts[cell - 1]);
-        let (mut by_cell, mut next) = (vec![0u32; locations.len()], starts.clone());
-        for (row, location) in locations.iter().enumerate() {
-            by_cell[next[location.cell as usize]] = row as u32;
-            next[location.cell as usize] += 1;
+    /// The channel of each row.
+    pub fn channels(&self) -> Vec<usize> {
+        self.scattered(self.rows.iter().enumerate().map(|(channel, rows)| vec![channel; rows.len()]))
+    }
+
+    /// The points of a channel.
+    pub(crate) fn points_of(&self, channel: usize) -> Cow<'_, [Point]> {
+        self.gathered(channel, &self.points)
+    }
+
+    /// A channel's part of something that has an item for each row.
+    pub(crate) fn gathered<'a, T: Copy>(&self, channel: usize, items: &'a [T]) -> Cow<'a, [T]> {
+        match self.rows.len() {
+            1 => items.into(),
+            _ => self.rows[channel].iter().map(|&row| items[row as usize]).collect(),
         }
-        let (element, mut shapes) = (space.element(), vec![0.0; space.element().node_count()]);
-        let gram = space.assemble(|cell, local| {
-            for &row in &by_cell[starts[cell]..starts[cell + 1]] {
-                element.values(&locations[row as usize].reference, &mut shapes);
-                let weight = self.weight(row as usize);
-                for (entries, left) in local.chunks_exact_mut(shapes.len()).zip(&shapes) {
-                    entries
-                        .iter_mut()
-                        .zip(&shapes)
-                        .for_each(|(entry, right)| *entry += weight * left * right);
-                }
-            }
-        });
-        crate::elliptic::pruned(&gram, |_, _, value| value != 0.0)
     }
-}
 
-/// The nearest place on a mesh to each point.
-pub(crate) fn locate(space: &Space, points: &[Point]) -> Vec<Location> {
-    Locator::new(space.mesh().clone()).locate_all(points)
+    /// The reverse, from every channel's part.
+    pub(crate) fn scattered<T: Copy + Default>(&self, parts: impl Iterator<Item = Vec<T>>) -> Vec<T> {
+        let mut items = vec![T::default(); self.points.len()];
+        for (rows, part) in self.rows.iter().zip(parts) {
+            rows.iter().zip(part).for_each(|(&row, item)| items[row as usize] = item);
+        }
+        items
+    }
 }

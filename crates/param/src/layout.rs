@@ -7,10 +7,32 @@ use serde::{Deserialize, Serialize};
 pub const SCALE_SD: f64 = 1.0;
 /// The prior sd of ln noise, about the guess.
 pub const NOISE_SD: f64 = 2.0;
-/// The prior sd of ln background, about the constant that fits best.
-pub const BACKGROUND_SD: f64 = 2.0;
+/// The prior sd of the logarithm of a background, a gain or a light's strength, about the value that fits best.
+pub const LEVEL_SD: f64 = 2.0;
 
-/// The state is the modes η, then ln background, ln scale and ln noise, each only if it is unknown.
+/// How an [`Extra`] is reported.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Role {
+    /// As the exponential of the parameter, under this name.
+    Logarithm(String),
+    /// As it stands, under this name.
+    Plain(String),
+    /// Among the modes of the boundary.
+    BoundaryMode,
+}
+
+/// A parameter beside the modes, with a Gaussian prior of its own.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Extra {
+    /// What it is.
+    pub role: Role,
+    /// The prior's mean.
+    pub mean: f64,
+    /// The prior's sd.
+    pub sd: f64,
+}
+
+/// The state is the modes η, then the extra parameters, then ln scale and ln noise if they are unknown.
 ///
 /// With an unknown scale, θₖ = ηₖ (scale/`scale`)^wₖ. A mode that the data fix has w = 0 and one that they
 /// leave to the prior has w = 1, so that neither ties the scale down and there is no funnel to sample.
@@ -22,8 +44,8 @@ pub struct Layout {
     pub scale: f64,
     /// w, where the scale is unknown.
     pub decentring: Option<Vec<f64>>,
-    /// The prior mean of ln background, where that is unknown.
-    pub background: Option<f64>,
+    /// Whichever of backgrounds, gain, offset and boundary modes are unknown.
+    pub extras: Vec<Extra>,
     /// The noise's sd, or its best estimate. With an sd for each row it is their common factor.
     pub noise: f64,
     /// The prior median of the noise, where that is unknown.
@@ -36,9 +58,9 @@ impl Layout {
         self.spectrum.len()
     }
 
-    /// The length of (θ, ln background), on which the coefficient depends.
+    /// The length of (θ, extras), on which the predictions depend.
     pub fn parameters(&self) -> usize {
-        self.modes() + usize::from(self.background.is_some())
+        self.modes() + self.extras.len()
     }
 
     /// The length of the state.
@@ -56,14 +78,12 @@ impl Layout {
         self.noise_guess.map(|_| self.dimension() - 1)
     }
 
-    /// The name and index of each unknown scalar, which the state holds as a logarithm.
-    pub fn scalars(&self) -> Vec<(&'static str, usize)> {
-        let indices = [self.background.map(|_| self.modes()), self.scale_index(), self.noise_index()];
-        ["background", "scale", "noise"]
-            .into_iter()
-            .zip(indices)
-            .filter_map(|(name, at)| Some((name, at?)))
-            .collect()
+    /// The role of each coordinate after the modes.
+    pub fn roles(&self) -> Vec<Role> {
+        let hypers = [("scale", self.scale_index()), ("noise", self.noise_index())];
+        let hypers =
+            hypers.into_iter().filter_map(|(name, index)| index.map(|_| Role::Logarithm(name.into())));
+        self.extras.iter().map(|extra| extra.role.clone()).chain(hypers).collect()
     }
 
     /// The same with the scale and the noise held at their estimates.
@@ -74,13 +94,13 @@ impl Layout {
     /// The mean and sd of each coordinate's prior, those of the modes at the estimated scale.
     pub fn prior(&self) -> (Vec<f64>, Vec<f64>) {
         (self.spectrum.iter().map(|share| (0.0, share * self.scale)))
-            .chain(self.background.map(|mean| (mean, BACKGROUND_SD)))
+            .chain(self.extras.iter().map(|extra| (extra.mean, extra.sd)))
             .chain(self.decentring.as_ref().map(|_| (0.0, SCALE_SD)))
             .chain(self.noise_guess.map(|guess| (guess.ln(), NOISE_SD)))
             .unzip()
     }
 
-    /// (θ, ln background) at a state.
+    /// (θ, extras) at a state.
     pub fn parameters_at(&self, state: ColRef<'_, f64>, parameters: &mut [f64]) {
         self.stretches(state, parameters);
         parameters.iter_mut().zip(state.iter()).for_each(|(stretch, x)| *stretch *= x);

@@ -8,11 +8,15 @@ mod basis;
 mod field;
 mod layout;
 mod link;
+mod mixture;
+mod polynomials;
 
 #[cfg(test)]
 mod tests;
 
 pub use basis::{Basis, Sampled, Waves};
-pub use field::{Field, FieldSpace, Parameterisation};
-pub use layout::{BACKGROUND_SD, Layout, NOISE_SD, SCALE_SD};
+pub use field::{Field, FieldSpace, Function, Parameterisation};
+pub use layout::{Extra, LEVEL_SD, Layout, NOISE_SD, Role, SCALE_SD};
 pub use link::Link;
+pub use mixture::{Mixture, MixtureSpace};
+pub use polynomials::Polynomials;

@@ -73,32 +73,57 @@ impl Space {
         Matrix::new((self.node_count(), self.node_count()), row_starts.clone(), columns.clone(), data)
     }
 
-    /// Kᵢⱼ = ∫ ∇φᵢ · ∇φⱼ
-    pub fn stiffness(&self, rule: &Rule) -> Matrix {
+    /// A function that gives, for a cell, the gradient of each shape function at each of a rule's points in turn.
+    pub fn gradients(&self, rule: &Rule) -> impl Fn(usize, &mut Vec<Point>) + use<'_> {
         let (geometry, count) = (&self.mesh.cells, self.element().node_count());
         let gradients = self.element().gradient_table(&rule.points);
         let geometry_gradients = geometry.element.gradient_table(&rule.points);
+        move |cell, physical| {
+            physical.clear();
+            if self.mesh.affine[cell] {
+                let inverse = geometry.frame(cell).inverse_transpose();
+                return physical.extend(gradients.iter().map(|gradient| inverse.apply(gradient)));
+            }
+            for (jacobian, row) in
+                geometry.jacobians(cell, &geometry_gradients).zip(gradients.chunks_exact(count))
+            {
+                let inverse = jacobian.inverse_transpose();
+                physical.extend(row.iter().map(|gradient| inverse.apply(gradient)));
+            }
+        }
+    }
+
+    /// Kᵢⱼ = ∫ ∇φᵢ · ∇φⱼ
+    pub fn stiffness(&self, rule: &Rule) -> Matrix {
+        if !self.mesh.affine.iter().all(|&affine| affine) {
+            let weights = self.quadrature(rule).weights;
+            return self.weighted_stiffness(rule, |point| weights[point]);
+        }
+        let gradients = self.element().gradient_table(&rule.points);
         let axes = (0..self.mesh.dimension()).flat_map(|a| (0..=a).map(move |b| (a, b)));
         let reference: Vec<_> =
             axes.map(|(a, b)| (a, b, reference_stiffness(rule, &gradients, a, b))).collect();
-        let mut physical = vec![[0.0; 3]; count];
+        // K = |J| Σ (∇ξₐ · ∇ξᵦ) Sₐᵦ, where S does not depend on the cell.
         self.assemble(|cell, matrix| {
-            if self.mesh.affine[cell] {
-                // K = |J| Σ (∇ξₐ · ∇ξᵦ) Sₐᵦ, where S does not depend on the cell.
-                let frame = geometry.frame(cell);
-                let (slopes, determinant) = (frame.inverse_transpose().0, frame.determinant().abs());
-                for (a, b, terms) in &reference {
-                    let factor = determinant * dot(&slopes[*a], &slopes[*b]);
-                    matrix.iter_mut().zip(terms).for_each(|(entry, term)| *entry += factor * term);
-                }
-                return;
+            let frame = self.mesh.cells.frame(cell);
+            let (slopes, determinant) = (frame.inverse_transpose().0, frame.determinant().abs());
+            for (a, b, terms) in &reference {
+                let factor = determinant * dot(&slopes[*a], &slopes[*b]);
+                matrix.iter_mut().zip(terms).for_each(|(entry, term)| *entry += factor * term);
             }
-            let points = geometry.jacobians(cell, &geometry_gradients).zip(gradients.chunks_exact(count));
-            for ((jacobian, gradients), weight) in points.zip(&rule.weights) {
-                let (inverse, weight) = (jacobian.inverse_transpose(), weight * jacobian.determinant().abs());
-                physical.iter_mut().zip(gradients).for_each(|(out, gradient)| *out = inverse.apply(gradient));
+        })
+    }
+
+    /// Kᵢⱼ = Σ w ∇φᵢ · ∇φⱼ over a rule's points in each cell in turn, where `weight` gives w by their index.
+    pub fn weighted_stiffness(&self, rule: &Rule, weight: impl Fn(usize) -> f64) -> Matrix {
+        let (count, gradients, mut physical) =
+            (self.element().node_count(), self.gradients(rule), Vec::new());
+        self.assemble(|cell, matrix| {
+            gradients(cell, &mut physical);
+            for (point, physical) in (cell * rule.weights.len()..).zip(physical.chunks_exact(count)) {
+                let weight = weight(point);
                 for (i, row) in matrix.chunks_exact_mut(count).enumerate() {
-                    for (entry, other) in row[..=i].iter_mut().zip(&physical) {
+                    for (entry, other) in row[..=i].iter_mut().zip(physical) {
                         *entry += weight * dot(&physical[i], other);
                     }
                 }

@@ -1,9 +1,11 @@
 //! Continuous piecewise polynomials on a mesh.
 
 mod assembly;
+mod boundary;
 mod sparse;
 
 pub use assembly::Quadrature;
+pub use boundary::BoundaryRule;
 pub use sparse::{Matrix, Pattern, submatrix};
 
 use std::sync::{Arc, OnceLock};

@@ -1,14 +1,14 @@
-//! The state for a known coefficient.
+//! The signal for a known coefficient.
 
 use std::path::Path;
 
 use driftwell_fem::{Point, Space};
-use driftwell_models::Forward;
+use driftwell_models::{Diffusion, Forward};
 use driftwell_problem::{Formula, Problem};
 
 use crate::Error;
 use crate::error::{Result, refuse};
-use crate::setup::{Setup, read_points};
+use crate::setup::{Setup, channel_columns, chromophores, read_points};
 
 /// The error, over the largest value, at which refinement stops.
 const TOLERANCE: f64 = 1e-5;
@@ -16,79 +16,134 @@ const TOLERANCE: f64 = 1e-5;
 const FIRST_CELLS: [usize; 3] = [16, 8, 6];
 const MOST_NODES: [f64; 3] = [3e5, 1.2e6, 1.2e6];
 
-/// The names of the columns, and for each point of a table its coordinates and the state there. With no
-/// resolution in the problem, it refines until the values settle.
-pub fn forward(
-    problem: &Problem,
-    coefficient: &Formula,
-    at: &Path,
-) -> Result<(Vec<&'static str>, Vec<Vec<f64>>)> {
+/// A table of numbers.
+#[derive(Clone, Debug)]
+pub struct Rows {
+    /// The name of each column.
+    pub header: Vec<String>,
+    /// The rows.
+    pub values: Vec<Vec<f64>>,
+}
+
+impl Rows {
+    /// Writes comma-separated values.
+    pub fn write(self, out: impl std::io::Write) -> std::io::Result<()> {
+        let header: Vec<_> = self.header.iter().map(String::as_str).collect();
+        driftwell_formats::table::write(out, &header, self.values.into_iter())
+    }
+}
+
+/// The signal at each point of a table, for one formula for each field. With no resolution in the problem, it
+/// refines until the values settle.
+pub fn forward(problem: &Problem, coefficient: &[Formula], at: &Path) -> Result<Rows> {
     let mut setup = Setup::new(problem)?;
+    require_known_equation(&setup)?;
     let points = read_points(&mut setup, at)?;
-    let coefficient = known_coefficient(&setup, coefficient)?;
+    let fields = known_fields(&setup, coefficient)?;
     let values = match setup.domain.fixed {
-        Some(resolution) => Forward::solve(setup.space(resolution, 0)?, setup.boundary.clone(), &coefficient)
+        Some(resolution) => Forward::solve(setup.space(resolution, 0)?, setup.equation.clone(), &fields)
             .map_err(unsolvable)?
             .at(&points),
-        None => settled_values(&setup, &coefficient, &points, 0.0)?,
+        None => settled_values(&setup, &fields, &points, &|_| 0.0)?,
     };
-    Ok(rows(&setup, &points, values))
+    Ok(rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value])))
 }
 
-pub(super) fn rows(setup: &Setup, points: &[Point], values: Vec<f64>) -> (Vec<&'static str>, Vec<Vec<f64>>) {
-    let coordinates = setup.domain.coordinates();
-    let rows = points
-        .iter()
-        .zip(values)
-        .map(|(point, value)| [&setup.domain.lift(point)[..coordinates], &[value]].concat());
-    ([&["x", "y", "z"][..coordinates], &["value"]].concat(), rows.collect())
-}
-
-/// The formula at many points, once it is seen to be finite on the domain.
-pub(super) fn known_coefficient(
+/// For each channel and point in turn: the coordinates, the named values, and the light and the wavelength
+/// where there are several.
+pub(super) fn rows(
     setup: &Setup,
-    formula: &Formula,
-) -> Result<impl Fn(&[Point]) -> Vec<f64> + use<>> {
-    let function = setup.domain.function(formula, "--coefficient")?;
-    let space = Space::new(setup.domain.outline().clone(), 2);
-    if let Some(point) = space
-        .quadrature_points(&driftwell_fem::Rule::gauss(space.element()))
-        .iter()
-        .find(|point| !function(point).is_finite())
-    {
-        refuse!(
-            "--coefficient is {} at {}; it must be finite on the whole domain",
-            function(point),
-            setup.domain.describe(point)
-        );
+    points: &[Point],
+    names: Vec<String>,
+    values: impl Iterator<Item = Vec<f64>>,
+) -> Rows {
+    let (coordinates, channels) = (setup.domain.coordinates(), channel_columns(&setup.problem));
+    let row = |(index, values): (usize, Vec<f64>)| {
+        let place = setup.domain.lift(&points[index % points.len()]).into_iter().take(coordinates);
+        place.chain(values).chain(channels.iter().map(|column| column.1[index / points.len()])).collect()
+    };
+    let axes = ["x", "y", "z"].into_iter().take(coordinates).map(String::from);
+    Rows {
+        header: axes.chain(names).chain(channels.iter().map(|column| column.0.into())).collect(),
+        values: values.enumerate().map(row).collect(),
     }
-    Ok(move |points: &[Point]| points.iter().map(|point| function(point)).collect())
+}
+
+pub(super) fn require_known_equation(setup: &Setup) -> Result<()> {
+    let equation = &setup.equation;
+    let key = match (equation.gain_index(), equation.offset_index()) {
+        _ if equation.parameters() == 0 => return Ok(()),
+        (Some(_), _) => "model.gain",
+        (_, Some(_)) => "model.offset",
+        _ => setup.boundary_key(),
+    };
+    refuse!("{key} is unknown, and a solution needs its value; give one with --set {key}=VALUE")
+}
+
+/// The formulas at many points, once they are seen to be fit for the whole domain.
+pub(super) fn known_fields(
+    setup: &Setup,
+    formulas: &[Formula],
+) -> Result<impl Fn(&[Point]) -> Vec<Vec<f64>> + use<>> {
+    let names: Vec<_> = chromophores(&setup.problem).iter().map(|column| &column.0).collect();
+    match (formulas.len(), names.len()) {
+        (1, 0) => {}
+        (_, 0) => refuse!("give --coefficient once"),
+        (given, wanted) if given != wanted => {
+            refuse!("give --coefficient once for each chromophore's concentration, in the order {names:?}")
+        }
+        _ => {}
+    }
+    let functions = formulas
+        .iter()
+        .map(|formula| setup.domain.function(formula, "--coefficient"))
+        .collect::<Result<Vec<_>>>()?;
+    let space = Space::new(setup.domain.outline().clone(), 2);
+    let (least, wanted) = match setup.equation.diffusion {
+        Diffusion::Constant(_) => (f64::MIN, "finite"),
+        Diffusion::Coefficient => (f64::MIN_POSITIVE, "positive and finite"),
+        Diffusion::Optical { .. } => (0.0, "finite and not negative"),
+    };
+    for point in space.quadrature_points(&driftwell_fem::Rule::gauss(space.element())) {
+        if let Some(value) = functions
+            .iter()
+            .map(|function| function(&point))
+            .find(|value| !(least..=f64::MAX).contains(value))
+        {
+            refuse!(
+                "--coefficient is {value} at {}; it must be {wanted} on the whole domain",
+                setup.domain.describe(&point)
+            );
+        }
+    }
+    Ok(move |points: &[Point]| {
+        functions.iter().map(|function| points.iter().map(|point| function(point)).collect()).collect()
+    })
 }
 
 fn unsolvable(error: driftwell_models::Unsolvable) -> Error {
     Error::Input(format!("{error}; the coefficient must be finite, and not far below zero"))
 }
 
-/// The state at some points, on meshes that are halved until its error is under the tolerance or else
-/// under `good_enough`. The last is finer than any resolution that the problem fixes.
+/// The signal at some points, on meshes that are halved until its error is under the tolerance or else
+/// under what is `good_enough` for such values. The last is finer than any resolution that the problem fixes.
 pub(super) fn settled_values(
     setup: &Setup,
-    coefficient: &dyn Fn(&[Point]) -> Vec<f64>,
+    fields: &dyn Fn(&[Point]) -> Vec<Vec<f64>>,
     points: &[Point],
-    good_enough: f64,
+    good_enough: &dyn Fn(&[f64]) -> f64,
 ) -> Result<Vec<f64>> {
     let (domain, order) = (&setup.domain, 2);
     let mut resolution = if domain.is_shape() { FIRST_CELLS[domain.dimension() - 1] } else { 0 };
     // The same check on formulas and memory as a fit makes.
     let mut mesh = setup.space(resolution, 0)?.mesh().clone();
-    let mut solution =
-        Forward::solve(Space::new(mesh.clone(), order).into(), setup.boundary.clone(), coefficient)
-            .map_err(unsolvable)?;
+    let mut solution = Forward::solve(Space::new(mesh.clone(), order).into(), setup.equation.clone(), fields)
+        .map_err(unsolvable)?;
     let (mut values, mut error, mut last_change) = (solution.at(points), f64::NAN, f64::NAN);
     loop {
         let is_finer = domain.fixed.is_none_or(|fixed| resolution > fixed);
         let size = values.iter().fold(0.0, |most, value| value.abs().max(most));
-        if is_finer && error <= good_enough.max(TOLERANCE * size) {
+        if is_finer && error <= good_enough(&values).max(TOLERANCE * size) {
             return Ok(values);
         }
         resolution = domain.finer(resolution, 2.0);
@@ -100,7 +155,7 @@ pub(super) fn settled_values(
         }
         // A polygon's own meshes are graded towards its corners, and a refinement of one is not.
         mesh = if domain.is_shape() { domain.mesh(resolution)? } else { mesh.refined().into() };
-        solution.refine(Space::new(mesh.clone(), order).into(), coefficient).map_err(unsolvable)?;
+        solution.refine(Space::new(mesh.clone(), order).into()).map_err(unsolvable)?;
         let coarser = std::mem::replace(&mut values, solution.at(points));
         let change =
             values.iter().zip(coarser).fold(0.0, |most, (fine, coarse)| (fine - coarse).abs().max(most));

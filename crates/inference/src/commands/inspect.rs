@@ -29,7 +29,7 @@ pub struct Inspection {
     pub modes: usize,
     /// Of −Δ, ascending. A piecewise basis has none.
     pub eigenvalues: Vec<f64>,
-    /// The solver's interior nodes at that resolution.
+    /// The nodes at that resolution where the state is not given.
     pub unknowns: usize,
     /// An estimate of a run's peak memory there.
     pub memory_bytes: u64,
@@ -67,10 +67,10 @@ pub fn inspect(problem: &Problem) -> Result<Inspection> {
         probes,
         modes,
         eigenvalues: basis.eigenvalues().to_vec(),
-        unknowns: space.is_boundary().iter().filter(|&&on| !on).count(),
-        memory_bytes: (estimate_memory(domain, resolution, modes) + PER_OBSERVATION * observations as f64)
+        unknowns: setup.equation.fixed.at_nodes(&space).iter().filter(|holder| holder.is_none()).count(),
+        memory_bytes: (estimate_memory(&setup, resolution, modes) + PER_OBSERVATION * observations as f64)
             as u64,
-        notes: setup.notes,
+        notes: setup.notes.clone(),
     })
 }
 

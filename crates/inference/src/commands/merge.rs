@@ -6,7 +6,7 @@ use super::Output;
 use crate::error::{Result, refuse};
 use crate::progress::{Stages, combined};
 use crate::sampling::{Diagnosis, OF_DRAWS};
-use crate::store::{Description, Draws, PosteriorFile};
+use crate::store::{Description, Draws, PosteriorFile, Replay};
 use crate::{Check, Progress, Summary};
 
 /// Puts the chains of several finished runs side by side, and recomputes the fields and the verdict.
@@ -34,7 +34,13 @@ pub fn merge(paths: &[PathBuf], output: &Output, progress: &dyn Progress) -> Res
         stages: combined(files.iter().flat_map(|file| file.summary.stages.iter().cloned())),
         ..first.description.clone()
     };
-    let scene = first.scene()?;
+    let mut scene = first.scene()?;
+    if let Some(scene) = scene.as_mut().filter(|_| files.iter().any(PosteriorFile::has_log_likelihood)) {
+        let typical = description.columns.parameters(first.spaced_draws(64)?.as_ref());
+        scene.pointwise = Some(
+            Replay::new(&description, scene)?.fitted_model(&description, scene, typical.as_ref())?.into(),
+        );
+    }
     let mut draws = Draws::begin(claim.into_journal(), description, &[])?;
     PosteriorFile::copy_draws(&files, shortest, &mut draws, &[])?;
     drop(files);

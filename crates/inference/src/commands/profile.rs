@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use driftwell_diagnostics::Diagnoser;
 use driftwell_lanes::{InstructionSet, Real, peak_multiply_adds};
-use driftwell_models::{Observations, Schrodinger, Statistics};
+use driftwell_models::{Elliptic, Measurements, Observations, Statistics};
 use driftwell_problem::Problem;
 use driftwell_sampler::Ensemble;
 use faer::{Mat, MatRef};
@@ -112,12 +112,10 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
         .map_or(problem.sampler.ess.unwrap_or(0.0) / ess, |wanted| wanted as f64 / draws as f64);
 
     stages.begin("timing");
-    // The last draw of each chain, as θ and ln background.
-    let (modes, lanes) = (plan.layout.modes(), chains.min(16));
-    let parameters = Mat::from_fn(plan.layout.parameters(), lanes, |k, chain| {
-        let value = values[((chain + 1) * draws - 1, k)];
-        if k < modes { value } else { value.ln() }
-    });
+    let last_draws =
+        Mat::from_fn(chains.min(16), values.ncols(), |chain, k| values[((chain + 1) * draws - 1, k)]);
+    let (modes, parameters) =
+        (plan.layout.modes(), quantities.columns.parameters(last_draws.as_ref()).transpose().to_owned());
     Ok(Profile {
         exact: time(&model, None, parameters.as_ref()),
         path: tuning.approximation.map(|level| time(&model, Some(level), parameters.as_ref())),
@@ -125,7 +123,7 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
         observations: inputs.observations.values.len(),
         instruction_set: InstructionSet::current().name(),
         threads: rayon::current_num_threads(),
-        memory_bytes: estimate_memory(&inputs.setup.domain, plan.resolution, modes) as u64,
+        memory_bytes: estimate_memory(&inputs.setup, plan.resolution, modes) as u64,
         gradients_per_ess: gradients / ess,
         exact_solves_per_ess: if tuning.approximation.is_some() {
             trace.reports.len() as f64 * tuned.thin as f64
@@ -138,7 +136,7 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
     })
 }
 
-fn time(model: &Schrodinger, level: Option<usize>, parameters: MatRef<'_, f64>) -> StepProfile {
+fn time(model: &Elliptic, level: Option<usize>, parameters: MatRef<'_, f64>) -> StepProfile {
     let statistics = model.statistics(level, parameters, TIMING);
     let (gradient_us, flops) =
         statistics.phases.iter().fold((0.0, 0.0), |(us, flops), phase| (us + phase.us, flops + phase.flops));
@@ -156,11 +154,12 @@ fn peak<T: Real>() -> f64 {
 fn variations(
     inputs: &Inputs,
     plan: &Plan,
-    model: &Schrodinger,
+    model: &Elliptic,
     parameters: MatRef<'_, f64>,
 ) -> Result<Vec<SweepRow>> {
     let (setup, domain, given) = (&inputs.setup, &inputs.setup.domain, &inputs.observations);
-    let (resolution, modes, count) = (plan.resolution, plan.layout.modes(), given.values.len());
+    let (resolution, modes, count) =
+        (plan.resolution, model.parameterisation().basis.modes(), given.values.len());
     let coarser =
         if domain.is_shape() { Some(resolution.div_ceil(2).max(2)) } else { resolution.checked_sub(1) };
     let finer = domain.finer(resolution, if domain.dimension() == 3 { 1.5 } else { 2.0 });
@@ -183,20 +182,32 @@ fn variations(
     let row = |(varied, resolution, basis, observations): (_, _, driftwell_param::Basis, usize)| {
         let repeated = |values: &[f64]| values.iter().copied().cycle().take(observations).collect();
         let points = given.points.iter().copied().cycle().take(observations).collect();
-        let data =
-            Observations { points, values: repeated(&given.values), sds: given.sds.as_deref().map(repeated) };
-        // Further modes stand at zero, and a free background stays last.
+        let (sds, channels) = (given.sds.as_deref().map(repeated), given.channels());
+        let data = Observations::new(points, repeated(&given.values), sds, given.rows.len(), |row| {
+            channels[row % count]
+        });
+        // Further modes stand at zero, and the other parameters stay last.
         let (used, space) = (basis.modes(), setup.space(resolution, basis.modes())?);
-        let source = |k: usize| if k < used { (k < modes).then_some(k) } else { Some(modes) };
         let parameterisation = setup.parameterisation(basis)?;
-        let anchor: Vec<_> =
-            (0..parameterisation.dimension()).map(|k| source(k).map_or(0.0, |k| plan.mode()[k])).collect();
+        let all_modes = parameterisation.modes();
+        let source = |k: usize| match k.checked_sub(all_modes) {
+            Some(extra) => Some(plan.layout.modes() + extra),
+            None => (k % used < modes).then_some(k / used * modes + k % used),
+        };
+        let anchor: Vec<_> = (0..all_modes + plan.layout.extras.len())
+            .map(|k| source(k).map_or(0.0, |k| plan.mode()[k]))
+            .collect();
         let at = Mat::from_fn(anchor.len(), parameters.ncols(), |k, chain| {
             source(k).map_or(0.0, |k| parameters[(k, chain)])
         });
-        let model =
-            Schrodinger::new(space, setup.boundary.clone(), Arc::new(data), parameterisation, &anchor)?
-                .for_sampling(at.subcols(0, at.ncols().min(8)).to_owned(), |_| None, 0);
+        let model = Elliptic::new(
+            space,
+            setup.equation.clone(),
+            Arc::new(Measurements::independent(Arc::new(data))),
+            parameterisation,
+            &anchor,
+        )?
+        .for_sampling(at.subcols(0, at.ncols().min(8)).to_owned(), |_| None, 0);
         Ok(SweepRow { varied, modes: used, observations, step: time(&model, None, at.as_ref()) })
     };
     cases.into_iter().map(row).collect()

@@ -2,7 +2,7 @@
 
 use driftwell_formats::journal::Journal;
 use driftwell_lanes::InstructionSet;
-use driftwell_models::Schrodinger;
+use driftwell_models::Elliptic;
 use driftwell_problem::{Method, Problem};
 use driftwell_sampler::Target;
 
@@ -13,7 +13,10 @@ use crate::plan::{Plan, settle};
 use crate::progress::Stages;
 use crate::sampling::{Diagnosis, Job, Quantities, functional_rules, unsampled_round};
 use crate::setup::Inputs;
-use crate::store::{Description, Draws, Fingerprint, PosteriorFile, Scene, decode, encode, journal_path};
+use crate::store::{
+    Description, Draws, Fingerprint, NoiseFound, PosteriorFile, Scene, decode, encode, journal_path,
+    require_room_for_pointwise,
+};
 use crate::{Check, Progress, Summary};
 
 /// Chains and draws of the Laplace approximation that `map` records.
@@ -81,7 +84,13 @@ pub fn run(
     let (model, target) = plan.target(&inputs, model);
     let (diagnosis, checks) =
         job(&inputs, &plan, &target, &quantities, shard).sample(&mut draws, settled, &mut stages)?;
-    output.finish(draws, Some(&Scene::new(&inputs, &model)), &diagnosis, checks, &mut stages)
+    output.finish(
+        draws,
+        Some(&Scene::new(&inputs, &model, plan.layout.noise)),
+        &diagnosis,
+        checks,
+        &mut stages,
+    )
 }
 
 /// Stops at the mode, and records draws of the Laplace approximation there.
@@ -101,10 +110,10 @@ pub fn map(problem: &Problem, output: &Output, progress: &dyn Progress) -> Resul
         unsampled_round(&quantities, plan.laplace.fixed_draws(chains * count).as_ref()).as_ref(),
         &[],
     )?;
-    let diagnosis = Diagnosis::of_all(&draws)?;
+    let (diagnosis, model) = (Diagnosis::of_all(&draws)?, plan.target(&inputs, model).0);
     output.finish(
         draws,
-        Some(&Scene::new(&inputs, &model)),
+        Some(&Scene::new(&inputs, &model, plan.layout.noise)),
         &diagnosis,
         Vec::new(),
         &mut Stages::new(progress),
@@ -116,6 +125,7 @@ pub(super) fn read(problem: &Problem, stages: &mut Stages<'_>) -> Result<Inputs>
     let inputs = Inputs::read(problem)?;
     // A mistake in a region should not wait for the fit.
     functional_rules(&inputs.setup)?;
+    require_room_for_pointwise(&inputs)?;
     Ok(inputs)
 }
 
@@ -142,16 +152,20 @@ pub(super) fn job<'a>(
 fn describe(
     inputs: &Inputs,
     plan: &Plan,
-    model: &Schrodinger,
+    model: &Elliptic,
     quantities: &Quantities,
     checks: Vec<Check>,
     stages: &Stages<'_>,
 ) -> Description {
-    let (problem, space, modes) = (&inputs.setup.problem, model.space(), plan.layout.modes());
+    let (problem, space, modes) =
+        (&inputs.setup.problem, model.space(), model.parameterisation().basis.modes());
     let is_piecewise = model.parameterisation().basis.is_piecewise();
     let mut notes = inputs.setup.notes.clone();
     notes.extend(super::inspect::raised_modes(problem, &model.parameterisation().basis));
+    notes.extend(plan.noise_notes(inputs));
     Description {
+        coefficient: inputs.setup.coefficient_name().into(),
+        noise: NoiseFound { sd: plan.layout.noise, shape: plan.noise },
         format_version: Description::FORMAT_VERSION,
         problem: plan.resolve(inputs, model).to_toml(),
         fingerprint: Fingerprint::new(inputs),
@@ -246,7 +260,7 @@ fn find_saved(inputs: &Inputs, output: &Output, shard: u64) -> Result<Start> {
             (has_mixed && ess <= Some(summary.ess)) || (ess == file.description.ess && same_budget)
         }
     };
-    if is_enough {
+    if is_enough && (file.has_log_likelihood() || !inputs.setup.problem.output.log_likelihood) {
         log::info!("{} is finished, and nothing more is asked for", output.path.display());
         return Ok(Start::Finished(Box::new(file.summary)));
     }

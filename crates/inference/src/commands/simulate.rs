@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use driftwell_fem::Point;
-use driftwell_lanes::Width;
+use driftwell_models::{Correlated, correlated_noise};
 use driftwell_param::{NOISE_SD, SCALE_SD};
 use driftwell_problem::{Formula, Noise, Problem};
 use rand::{RngExt, SeedableRng};
@@ -14,17 +14,16 @@ use rand_distr::StandardNormal;
 use serde::Serialize;
 
 use super::Output;
-use super::forward::{known_coefficient, rows, settled_values};
+use super::forward::{known_fields, require_known_equation, rows, settled_values};
 use crate::Error;
 use crate::error::{Result, refuse};
-use crate::setup::{DEFAULT_MODES, Setup};
+use crate::setup::{DEFAULT_MODES, Readout, Setup, readouts};
+use crate::store::Sites;
 
 /// As many rows as a table may have.
 const MOST_ROWS: usize = 50_000_000;
-/// Points at which a drawn coefficient is evaluated at once.
-const POINTS_AT_ONCE: usize = 1 << 12;
 
-type Coefficient = Box<dyn Fn(&[Point]) -> Vec<f64>>;
+type Fields = Box<dyn Fn(&[Point]) -> Vec<Vec<f64>>>;
 
 /// The truth behind a simulated table, which is saved beside it.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -34,80 +33,115 @@ pub struct Simulation {
     pub path: PathBuf,
     /// The coefficient, if it was given.
     pub coefficient: Option<String>,
+    /// With several chromophores, that is the first one's concentration, and these are the others'.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub further: Vec<String>,
     /// Its modes, if it was drawn from the prior.
     pub theta: Vec<f64>,
     /// The prior's scale for that draw.
     pub scale: Option<f64>,
-    /// The noise's sd.
+    /// The noise's sd, without any part that is proportional to the signal.
     pub noise: f64,
     /// The coefficient at the probes.
     pub probes: Vec<f64>,
 }
 
-/// Writes `count` noisy values at uniform points, for a formula or else a draw of the prior. The seed is
-/// `sampler.seed`.
+/// Writes `count` noisy values at uniform points, for each light and wavelength, from a formula for each
+/// field or else a draw of the prior. The seed is `sampler.seed`.
 pub fn simulate(
     problem: &Problem,
-    coefficient: Option<&Formula>,
+    coefficient: &[Formula],
     count: usize,
     output: &Output,
 ) -> Result<Simulation> {
     let mut truth = Simulation { path: output.path.with_extension("truth.json"), ..Simulation::default() };
     [&output.path, &truth.path].into_iter().try_for_each(|path| output.require_free(path, ""))?;
-    if !(1..=MOST_ROWS).contains(&count) {
-        refuse!("--count must be from 1 to {MOST_ROWS}");
-    }
     let mut setup = Setup::new(problem)?;
+    let most = MOST_ROWS / setup.equation.channels();
+    if !(1..=most).contains(&count) {
+        refuse!("--count must be from 1 to {most}");
+    }
+    require_known_equation(&setup)?;
     let (probes, mut rng) = (setup.probes()?, ChaCha8Rng::seed_from_u64(problem.sampler.seed));
     let mut log_normal = |sd: f64| (sd * rng.sample::<f64, _>(StandardNormal)).exp();
+    let (relative, correlated) = noise_shape(problem)?;
     truth.noise = match problem.data.as_ref().map(|data| (data.noise, data.noise_guess)) {
         Some((Some(Noise::Fixed(noise)), _)) => noise,
-        Some((_, Some(guess))) => guess * if coefficient.is_none() { log_normal(NOISE_SD) } else { 1.0 },
+        Some((None, _)) if relative > 0.0 => 0.0,
+        Some((_, Some(guess))) => guess * if coefficient.is_empty() { log_normal(NOISE_SD) } else { 1.0 },
         _ => refuse!(
             "simulate needs the noise's sd; give data.noise in a [data] section, or with --set data.noise=0.01"
         ),
     };
-    let function: Coefficient = match coefficient {
-        Some(formula) => {
-            truth.coefficient = Some(formula.to_string());
-            Box::new(known_coefficient(&setup, formula)?)
+    let fields: Fields = match coefficient {
+        [first, further @ ..] => {
+            (truth.coefficient, truth.further) =
+                (Some(first.to_string()), further.iter().map(Formula::to_string).collect());
+            Box::new(known_fields(&setup, coefficient)?)
         }
-        None if problem.prior.background.is_none() => {
+        [] if setup.has_free_background() => {
             refuse!("a draw of the prior needs prior.background; give that, or --coefficient")
         }
-        None => {
+        [] => {
             let parameterisation =
                 setup.parameterisation(setup.basis(problem.prior.modes.unwrap_or(DEFAULT_MODES))?)?;
             let scale = setup.scale(&parameterisation.basis, count)?.unwrap_or_else(|| log_normal(SCALE_SD));
-            let spectrum = parameterisation.basis.spectrum(problem.prior.smoothness);
+            let spectrum = setup.spectrum(&parameterisation.basis);
             let theta: Vec<_> =
                 spectrum.iter().map(|share| scale * share * rng.sample::<f64, _>(StandardNormal)).collect();
             (truth.theta, truth.scale) = (theta.clone(), Some(scale));
+            let count = parameterisation.fields();
+            let alone = |field: usize| Readout {
+                shares: (0..count).map(|other| f64::from(other == field)).collect(),
+                ..Readout::only()
+            };
+            let each: Vec<_> = (0..count).map(alone).collect();
             Box::new(move |points| {
-                let of_chunk = |points: &[Point]| -> Vec<f64> {
-                    let field = parameterisation
-                        .field::<f64>(&parameterisation.basis.sample(points))
-                        .at(&theta, Width::Narrow);
-                    field
-                        .values
-                        .column(0)
-                        .zip(points)
-                        .map(|(value, point)| value * (parameterisation.background)(point))
-                        .collect()
-                };
-                points.chunks(POINTS_AT_ONCE).flat_map(of_chunk).collect()
+                let values = Sites::new(&parameterisation, points).digest(
+                    faer::RowRef::from_slice(&theta).as_mat(),
+                    &each,
+                    |values| values[0],
+                );
+                (0..count).map(|field| values.iter().map(|point| point[field]).collect()).collect()
             })
         }
     };
-    truth.probes = function(&probes);
+    let (at_probes, readout) = (fields(&probes), &readouts(&setup.problem)[0]);
+    truth.probes = (0..probes.len()).map(|probe| readout.of(|field| at_probes[field][probe])).collect();
     let points = setup.domain.outline().random_points(count, &mut rng);
+    let sd = |signal: f64| truth.noise.hypot(relative * signal);
     // A smooth error matters once it rivals the noise of the mean of all rows.
-    let mut values = settled_values(&setup, &function, &points, 0.3 * truth.noise / (count as f64).sqrt())?;
-    values.iter_mut().for_each(|value| *value += truth.noise * rng.sample::<f64, _>(StandardNormal));
-    let (header, rows) = rows(&setup, &points, values);
-    save(&output.path, |file| driftwell_formats::table::write(file, &header, rows.into_iter()))?;
+    let good_enough = |values: &[f64]| {
+        0.3 * values.iter().map(|&value| sd(value)).sum::<f64>() / values.len() as f64 / (count as f64).sqrt()
+    };
+    let mut values = settled_values(&setup, &fields, &points, &good_enough)?;
+    for values in values.chunks_mut(count) {
+        let errors = match correlated {
+            Some(correlated) => correlated_noise(&points, correlated, &mut rng),
+            None => (0..count).map(|_| rng.sample(StandardNormal)).collect(),
+        };
+        values.iter_mut().zip(errors).for_each(|(value, error)| *value += sd(*value) * error);
+    }
+    let table = rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value]));
+    save(&output.path, |file| table.write(file))?;
     save(&truth.path, |file| Ok(serde_json::to_writer_pretty(file, &truth)?))?;
     Ok(truth)
+}
+
+/// The proportional part of the noise, and its correlation, which is all of it unless a share is given.
+fn noise_shape(problem: &Problem) -> Result<(f64, Option<Correlated>)> {
+    let Some(data) = &problem.data else { return Ok((0.0, None)) };
+    let given = |noise: Option<Noise>, key: &str| match noise {
+        Some(Noise::Unknown) => {
+            refuse!("simulate needs a number for data.{key}; give one with --set data.{key}=VALUE")
+        }
+        Some(Noise::Fixed(value)) => Ok(Some(value)),
+        None => Ok(None),
+    };
+    let share = if let Some(Noise::Fixed(share)) = data.correlated_share { share } else { 1.0 };
+    let correlated =
+        given(data.correlation_length, "correlation_length")?.map(|length| Correlated { length, share });
+    Ok((given(data.relative_noise, "relative_noise")?.unwrap_or(0.0), correlated))
 }
 
 fn save(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {

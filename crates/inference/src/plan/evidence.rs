@@ -18,6 +18,8 @@ pub(super) struct Evidence<'a> {
     /// The greatest likelihood at the anchor's prior, and b.
     level: f64,
     slopes: Col<f64>,
+    /// The slope in ln scale that the extra parameters add, whose priors ρ widens though the scale does not.
+    of_extras: f64,
 }
 
 pub(super) struct Update {
@@ -49,7 +51,15 @@ impl<'a> Evidence<'a> {
         // Completing the square about the anchor, and not about zero, keeps large terms from cancelling.
         let rise: f64 =
             (0..values.len()).map(|k| ((g[k] - x[k]).powi(2) / (1.0 + values[k]) - x[k] * x[k]) / 2.0).sum();
+        let of_extra = |row: faer::RowRef<'_, f64>| {
+            let terms = row.iter().zip(values).zip(slopes.iter());
+            let (mean, shrinkage) = terms.fold((0.0, 0.0), |(mean, shrinkage), ((v, value), slope)| {
+                (mean + v * slope / (1.0 + value), shrinkage + v * v * value / (1.0 + value))
+            });
+            mean * mean - shrinkage
+        };
         Self {
+            of_extras: curvature.directions.row_iter().skip(layout.modes()).map(of_extra).sum(),
             layout,
             values,
             observations: model.observations() as f64,
@@ -66,14 +76,14 @@ impl<'a> Evidence<'a> {
             fit += slope * slope / 2.0 * (1.0 - 1.0 / both) / ((value + 1.0 / both) * (value + 1.0));
             volume += (both * value).ln_1p() / 2.0;
         }
-        // ρ has widened the prior of a free background too, which the scale does not govern.
-        let spared = if self.layout.background.is_some() { scale } else { 0.0 };
         let of_scale = (self.layout.scale.ln() + scale) / SCALE_SD;
         let of_noise = self
             .layout
             .noise_guess
             .map_or(0.0, |guess| ((self.layout.noise / guess).ln() + noise) / NOISE_SD);
-        w * fit.min(0.0) - volume + spared
+        w * fit.min(0.0)
+            - volume
+            - self.of_extras * scale
             - self.observations * noise
             - (of_scale * of_scale + of_noise * of_noise) / 2.0
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use driftwell_models::{Linearised, Posterior, Unsolvable};
+use driftwell_models::{Elliptic, Linearised, Posterior, Unsolvable};
 use driftwell_param::Layout;
 use driftwell_problem::Descent;
 use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly};
-use faer::{ColRef, Scale};
+use faer::{ColRef, Mat, Scale};
+use rayon::prelude::*;
 
 use super::evidence::Evidence;
 use crate::progress::Stages;
@@ -33,14 +34,15 @@ pub(crate) struct Fit<M> {
 
 impl<M: Linearised> Fit<M> {
     /// Descends from the model's anchor. An unknown scale or noise follows the Laplace evidence: the joint
-    /// mode of a field and its scale would collapse to zero.
+    /// mode of a field and its scale would collapse to zero. `informed` is a guess at the field of that name.
     pub fn new(
         model: M,
         mut layout: Layout,
+        mut informed: usize,
         descent: Descent,
         stages: &mut Stages<'_>,
     ) -> Result<Self, Unsolvable> {
-        let (mut model, mut informed) = (Arc::new(model), 0);
+        let mut model = Arc::new(model);
         for round in 1.. {
             let (_, scales) = layout.conditional().prior();
             let precision = layout.noise.powi(-2);
@@ -106,5 +108,30 @@ impl<M: Linearised> Fit<M> {
             [layout.scale_index().map(|_| layout.scale), layout.noise_index().map(|_| layout.noise)];
         (estimates.into_iter().flatten().zip(&self.hyper_sds))
             .fold(self.laplace.clone(), |gaussian, (estimate, &sd)| gaussian.extended(estimate.ln(), sd))
+    }
+}
+
+impl Fit<Elliptic> {
+    /// Columns whose squares sum, under any quadratic form, to those of the residuals on average over the
+    /// Laplace approximation: the mode's residuals, given its `signal`, and what some draws change.
+    pub fn residual_roots(&self, signal: &[f64], count: usize) -> Mat<f64> {
+        let (draws, values) =
+            (self.laplace.fixed_draws(2 * count), &self.model.measurements().observations.values);
+        let root = (count as f64).sqrt();
+        let changes = Mat::from_fn(draws.nrows(), count, |k, draw| {
+            (draws[(k, 2 * draw)] - self.laplace.mean[k]) / root
+        });
+        let mut roots =
+            Mat::from_fn(
+                values.len(),
+                count + 1,
+                |row, column| if column == 0 { values[row] - signal[row] } else { 0.0 },
+            );
+        (roots
+            .subcols_mut(1, count)
+            .par_col_iter_mut()
+            .zip(self.model.prediction_changes(changes.as_ref(), true)))
+        .for_each(|(mut column, change)| column.copy_from(ColRef::from_slice(&change.signals())));
+        roots
     }
 }

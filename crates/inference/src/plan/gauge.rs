@@ -2,8 +2,8 @@
 
 use driftwell_diagnostics::quantiles;
 use driftwell_fem::Point;
-use driftwell_models::{Linearised, Schrodinger};
-use faer::{ColRef, Mat};
+use driftwell_models::{Elliptic, Linearised};
+use faer::{ColRef, Mat, MatRef, Scale};
 use rand::SeedableRng;
 
 use super::Fit;
@@ -15,9 +15,11 @@ pub(super) struct Gauge {
     points: Vec<Point>,
 }
 
-/// ln f at the gauge's points under a Laplace approximation, to first order about the mode.
+/// The logarithm of each field at the gauge's points under a Laplace approximation, to first order about the
+/// mode. The fields run fastest.
 pub(super) struct Reading {
-    /// The derivative in the parameters, a row for each point.
+    fields: usize,
+    /// The derivative in the parameters, a row for each value.
     slopes: Mat<f64>,
     means: Vec<f64>,
     sds: Vec<f64>,
@@ -34,18 +36,30 @@ impl Gauge {
         Self { points }
     }
 
-    pub fn read(&self, fit: &Fit<Schrodinger>) -> Reading {
+    /// The points that are spread evenly.
+    pub fn everywhere(&self) -> &[Point] {
+        &self.points[..POINTS]
+    }
+
+    pub fn read(&self, fit: &Fit<Elliptic>) -> Reading {
         let (parameterisation, mode) = (fit.model.parameterisation(), fit.model.anchor());
-        let (link, modes) = (parameterisation.link, parameterisation.basis.modes());
+        let (link, modes, fields) =
+            (parameterisation.link, parameterisation.basis.modes(), parameterisation.fields());
         let values = parameterisation.basis.sample(&self.points).matrix();
-        let latent = &values * ColRef::from_slice(&mode[..modes]);
-        let rates: Vec<_> = latent.iter().map(|&latent| link.slope(latent) / link.value(latent)).collect();
-        let slopes = Mat::from_fn(values.nrows(), mode.len(), |point, k| {
-            if k < modes { rates[point] * values[(point, k)] } else { 1.0 }
-        });
-        let means =
-            latent.iter().map(|&latent| link.value(latent).ln() + mode.get(modes).unwrap_or(&0.0)).collect();
-        Reading { sds: fit.laplace.sds(slopes.as_ref()), slopes, means }
+        let latent = &values * MatRef::from_column_major_slice(&mode[..fields * modes], modes, fields);
+        let (mut slopes, mut means) = (Mat::zeros(fields * values.nrows(), mode.len()), Vec::new());
+        for (row, mut slopes) in slopes.row_iter_mut().enumerate() {
+            let (point, field) = (row / fields, row % fields);
+            let (latent, level) =
+                (latent[(point, field)], parameterisation.free_background.then_some(fields * modes + field));
+            slopes
+                .as_mut()
+                .subcols_mut(field * modes, modes)
+                .copy_from(values.row(point) * Scale(link.slope(latent) / link.value(latent)));
+            level.into_iter().for_each(|level| slopes[level] = 1.0);
+            means.push(link.value(latent).ln() + level.map_or(0.0, |level| mode[level]));
+        }
+        Reading { fields, sds: fit.laplace.sds(slopes.as_ref()), slopes, means }
     }
 }
 
@@ -71,9 +85,18 @@ impl Reading {
             shift = ((self.means[point] - richer.means[point]).abs() / new.max(floor)).max(shift);
             widenings.push((1.0 + (new * new - old * old).abs() / old.max(floor).powi(2)).sqrt() - 1.0);
         }
-        let (everywhere, at_probes) = widenings.split_at_mut(POINTS);
+        let (everywhere, at_probes) = widenings.split_at_mut(self.fields * POINTS);
         let [widening] = quantiles(everywhere, [if dimension == 3 { 0.5 } else { 1.0 }]);
         [shift, at_probes.iter().copied().fold(widening, f64::max)]
+    }
+
+    /// For each field, the sd of its logarithm's mean over the domain.
+    pub fn level_sds(&self, fit: &Fit<Elliptic>) -> Vec<f64> {
+        let mean = |field: usize, k: usize| {
+            (0..POINTS).map(|point| self.slopes[(point * self.fields + field, k)]).sum::<f64>()
+                / POINTS as f64
+        };
+        fit.laplace.sds(Mat::from_fn(self.fields, self.slopes.ncols(), mean).as_ref())
     }
 
     /// The root mean square sd.

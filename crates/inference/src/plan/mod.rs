@@ -4,12 +4,15 @@ mod boundary;
 mod evidence;
 mod fit;
 mod gauge;
+mod levels;
+mod noise;
+mod physics;
 mod planner;
 mod residuals;
 
 use std::sync::Arc;
 
-use driftwell_models::{Posterior, Schrodinger};
+use driftwell_models::{Diffusion, Elliptic, Measurements, NoiseShape, Posterior};
 use driftwell_param::Layout;
 use driftwell_problem::{Noise, Problem};
 use driftwell_sampler::Gaussian;
@@ -19,7 +22,7 @@ pub(crate) use fit::Fit;
 pub(crate) use planner::settle;
 
 use crate::error::Result;
-use crate::setup::Inputs;
+use crate::setup::{Factor, Inputs};
 
 /// Every automatic choice, and enough to build the same target again without searching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +35,15 @@ pub(crate) struct Plan {
     pub layout: Layout,
     /// The Laplace approximation of the state.
     pub laplace: Gaussian,
+    pub noise: NoiseShape,
+}
+
+/// A model whose noise has this shape, with any proportional part following the signal at its anchor.
+pub(crate) fn with_noise(model: Elliptic, shape: NoiseShape) -> Result<Elliptic> {
+    if shape == NoiseShape::default() {
+        return Ok(model);
+    }
+    Ok(model.reweighted(Arc::new(model.measurements().reshaped(shape, &model.predictions())?))?)
 }
 
 impl Plan {
@@ -41,51 +53,79 @@ impl Plan {
     }
 
     /// The model, anchored at the mode.
-    pub fn model(&self, inputs: &Inputs) -> Result<Schrodinger> {
+    pub fn model(&self, inputs: &Inputs) -> Result<Elliptic> {
         let setup = &inputs.setup;
-        let parameterisation =
-            setup.parameterisation(setup.basis(self.basis_request)?.leading(self.layout.modes()))?;
-        if parameterisation.dimension() != self.layout.parameters() {
+        let parameterisation = setup.parameterisation(
+            setup.basis(self.basis_request)?.leading(self.layout.modes() / setup.equation.shares[0].len()),
+        )?;
+        if parameterisation.modes() != self.layout.modes() {
             crate::error::refuse!(
                 "the saved run has another number of modes than this machine finds; start again with --force"
             );
         }
         let space = setup.space(self.resolution, self.layout.modes())?;
-        Ok(Schrodinger::new(
-            space,
-            setup.boundary.clone(),
-            inputs.observations.clone(),
-            parameterisation,
-            self.mode(),
-        )?)
+        let measurements = Arc::new(Measurements::independent(inputs.observations.clone()));
+        with_noise(
+            Elliptic::new(space, setup.equation.clone(), measurements, parameterisation, self.mode())?,
+            self.noise,
+        )
     }
 
     /// The model with its ladder of approximations, and its posterior.
-    pub fn target(&self, inputs: &Inputs, model: Schrodinger) -> (Arc<Schrodinger>, Posterior) {
+    pub fn target(&self, inputs: &Inputs, model: Elliptic) -> (Arc<Elliptic>, Posterior) {
         let (domain, resolution) = (inputs.setup.domain.clone(), self.resolution);
+        let is_piecewise = model.parameterisation().basis.is_piecewise();
+        let lumps = matches!(model.equation().diffusion, Diffusion::Constant(_)) && !is_piecewise;
+        // Coarse cells should not straddle blocks either.
+        let step = (1..=resolution).find(|&cells| inputs.setup.is_aligned(cells)).unwrap_or(1);
         let mut typical = faer::Mat::zeros(self.layout.parameters(), 8);
         for (draw, state) in self.laplace.fixed_draws(typical.ncols()).col_iter().enumerate() {
             self.layout.parameters_at(state, typical.col_as_slice_mut(draw));
         }
         let model = Arc::new(model.for_sampling(
             typical,
-            move |level| domain.rung(resolution, level),
+            move |level| domain.rung(resolution, level, step, lumps),
             (self.informed * 2 / 3).clamp(16, 256),
         ));
         (model.clone(), Posterior::new(model, self.layout.clone()))
     }
 
+    /// What was estimated of the noise's shape, in words.
+    pub fn noise_notes(&self, inputs: &Inputs) -> Vec<String> {
+        let ([proportion, length, share], NoiseShape { proportion: ratio, correlated }) =
+            (inputs.noise.unknown, self.noise);
+        let (constant, relative) = (self.layout.noise, 100.0 * self.layout.noise * ratio);
+        let parts = proportion.then(|| format!("the noise was found to have a constant part of {constant:.3e} and {relative:.2}% of the signal"));
+        let correlation = correlated.filter(|_| length || share).map(|found| {
+            format!(
+                "{:.0}% of the noise's variance was found to be correlated, over a length of {:.3e}",
+                100.0 * found.share,
+                found.length
+            )
+        });
+        parts.into_iter().chain(correlation).collect()
+    }
+
     /// The problem with the choices written in.
-    pub fn resolve(&self, inputs: &Inputs, model: &Schrodinger) -> Problem {
+    pub fn resolve(&self, inputs: &Inputs, model: &Elliptic) -> Problem {
         let mut problem = inputs.setup.problem.clone();
         let resolution = Some(self.resolution);
         (problem.domain.cells, problem.domain.refine) =
             if inputs.setup.domain.is_shape() { (resolution, None) } else { (None, resolution) };
         if !model.parameterisation().basis.is_piecewise() {
-            problem.prior.modes = Some(self.layout.modes());
+            problem.prior.modes = Some(model.parameterisation().basis.modes());
         }
-        if let Some(data) = problem.data.as_mut().filter(|_| !inputs.noise_is_known) {
-            (data.noise, data.noise_guess) = (Some(Noise::Unknown), self.layout.noise_guess);
+        if let Some(data) = &mut problem.data {
+            if inputs.noise.factor == Factor::Sampled {
+                (data.noise, data.noise_guess) = (Some(Noise::Unknown), self.layout.noise_guess);
+            } else if inputs.noise.unknown[0] && inputs.observations.sds.is_none() {
+                let parts = [self.layout.noise, (self.layout.noise * self.noise.proportion).min(1.0)];
+                [data.noise, data.relative_noise] = parts.map(|part| Some(Noise::Fixed(part)));
+            }
+            if let Some(correlated) = self.noise.correlated {
+                [data.correlation_length, data.correlated_share] =
+                    [correlated.length, correlated.share].map(|value| Some(Noise::Fixed(value)));
+            }
         }
         problem
     }

@@ -1,25 +1,32 @@
 //! The search for the fewest modes and the coarsest mesh that leave the answer unchanged.
 
+use std::sync::Arc;
+
 use driftwell_fem::Space;
-use driftwell_models::{Likelihood, Linearised, Posterior, Schrodinger};
+use driftwell_models::{Elliptic, Linearised, Measurements, Posterior};
 use driftwell_param::{Basis, Layout};
 use driftwell_problem::BasisKind;
 use driftwell_sampler::evaluate;
-use faer::{ColRef, Mat};
+use faer::Mat;
 
 use super::boundary::boundary_check;
 use super::gauge::Gauge;
+use super::levels::Levels;
+use super::noise::NoiseSearch;
+use super::physics::physics_checks;
 use super::residuals::residual_checks;
-use super::{Fit, Plan};
+use super::{Fit, Plan, with_noise};
 use crate::Check;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
-use crate::setup::Inputs;
+use crate::setup::{Factor, Inputs};
 
 /// The most that a finer mesh, or twice the modes, may move a mean, in posterior sds.
 const SHIFT_LIMIT: f64 = 0.1;
 /// The most that twice the modes may change an sd.
 const WIDENING_LIMIT: f64 = 0.05;
+/// Times that the shape of the noise may be improved for one basis and mesh.
+const NOISE_ROUNDS: usize = 12;
 const FIRST_MODES: usize = 32;
 /// The most modes that are tried unasked: on a box, and where they must be computed.
 const MOST_MODES: [usize; 2] = [8192, 2048];
@@ -27,7 +34,7 @@ const MOST_MODES: [usize; 2] = [8192, 2048];
 const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
 
 /// Fits the problem, and gives the plan, the model at its mode, and the checks on the fit.
-pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, Schrodinger, Vec<Check>)> {
+pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, Elliptic, Vec<Check>)> {
     let (setup, given_modes) = (&inputs.setup, inputs.setup.problem.prior.modes);
     let mut planner = Planner {
         inputs,
@@ -59,6 +66,7 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
     if setup.problem.prior.basis == BasisKind::Dirichlet {
         checks.push(planner.judge_boundary(&fit, resolution)?);
     }
+    checks.extend(physics_checks(inputs, &fit, &planner.gauge));
     let finding = format!("the search for the mode ended {:.1e} sd from it", fit.distance);
     let advice = "The descent did not converge. Check the units of prior.background and data.noise, and leave out sampler.descent.";
     checks.push(Check::new("mode", fit.distance < SHIFT_LIMIT, fit.distance, finding, advice));
@@ -67,9 +75,12 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
         basis_request: planner.request,
         informed: fit.informed,
         laplace: fit.reference(),
+        noise: fit.model.measurements().shape,
         layout: fit.layout,
     };
-    Ok((plan, fit.model, checks))
+    // The weights follow the final mode, so that the plan alone gives them again.
+    let model = if plan.noise.proportion > 0.0 { with_noise(fit.model, plan.noise)? } else { fit.model };
+    Ok((plan, model, checks))
 }
 
 struct Planner<'a, 'b> {
@@ -81,102 +92,117 @@ struct Planner<'a, 'b> {
 }
 
 impl Planner<'_, '_> {
-    fn model(&self, basis: Basis, resolution: usize, anchor: &[f64]) -> Result<Schrodinger> {
-        let (setup, observations) = (&self.inputs.setup, self.inputs.observations.clone());
-        let space = setup.space(resolution, basis.modes())?;
-        if space.is_boundary().iter().all(|&on| on) {
+    fn model(
+        &self,
+        basis: Basis,
+        resolution: usize,
+        measurements: Arc<Measurements>,
+        anchor: &[f64],
+    ) -> Result<Elliptic> {
+        let setup = &self.inputs.setup;
+        let parameterisation = setup.parameterisation(basis)?;
+        let space = setup.space(resolution, parameterisation.modes())?;
+        if setup.equation.fixed.at_nodes(&space).iter().all(Option::is_some) {
             refuse!("the mesh has no interior node; raise {}", setup.domain.key());
         }
-        Ok(Schrodinger::new(
-            space,
-            setup.boundary.clone(),
-            observations,
-            setup.parameterisation(basis)?,
-            anchor,
-        )?)
+        Ok(Elliptic::new(space, setup.equation.clone(), measurements, parameterisation, anchor)?)
     }
 
-    fn fit(&mut self, model: Schrodinger, layout: Layout) -> Result<Fit<Schrodinger>> {
-        Ok(Fit::new(model, layout, self.inputs.setup.problem.sampler.descent, self.stages)?)
+    /// The mode, in turns with the shape of the noise. `informed` is a guess at the informed directions.
+    fn fit(&mut self, model: Elliptic, layout: Layout, informed: usize) -> Result<Fit<Elliptic>> {
+        let (descent, mut search) =
+            (self.inputs.setup.problem.sampler.descent, NoiseSearch::new(&self.inputs.noise));
+        let mut fit = Fit::new(model, layout, informed, descent, self.stages)?;
+        for _ in 0..NOISE_ROUNDS {
+            let Some((measurements, noise)) = search.next(&fit)? else { break };
+            let model = fit.model.reweighted(Arc::new(measurements))?;
+            fit = Fit::new(model, Layout { noise, ..fit.layout }, fit.informed, descent, self.stages)?;
+        }
+        Ok(fit)
     }
 
-    fn first_fit(&mut self, basis: Basis, resolution: usize) -> Result<Fit<Schrodinger>> {
+    fn first_fit(&mut self, basis: Basis, resolution: usize) -> Result<Fit<Elliptic>> {
         self.stages.begin("mode");
         let (inputs, setup) = (self.inputs, &self.inputs.setup);
         let scale = setup.scale(&basis, inputs.observations.values.len())?;
-        // Where the background is unknown, the search starts from one that dims u about as much as it diffuses.
-        let background =
-            setup.problem.prior.background.is_none().then(|| (5.0 / setup.domain.extent().powi(2)).ln());
+        let (mut levels, spectrum) = (Levels::new(inputs), setup.spectrum(&basis));
         let mut layout = Layout {
-            spectrum: basis.spectrum(setup.problem.prior.smoothness),
             scale: scale.unwrap_or(0.5),
-            decentring: scale.is_none().then(|| vec![0.0; basis.modes()]),
-            background,
-            noise: inputs.noise,
-            noise_guess: (!inputs.noise_is_known).then_some(inputs.noise),
+            decentring: scale.is_none().then(|| vec![0.0; spectrum.len()]),
+            spectrum,
+            extras: levels.extras.clone(),
+            noise: inputs.noise.sd,
+            noise_guess: (inputs.noise.factor == Factor::Sampled).then_some(inputs.noise.sd),
         };
         if layout.spectrum.iter().any(|share| !(1e-150..1e150).contains(&(share * layout.scale))) {
             refuse!(
                 "the prior's sds are beyond what can be computed with; change prior.smoothness or prior.scale"
             );
         }
-        let mut model = self.model(basis, resolution, &layout.conditional().prior().0)?;
-        if background.is_some() {
-            model = fit_constant(model)?;
-            layout.background = model.anchor().last().copied();
-        }
-        self.initialised_fit(model, layout)
+        let measurements = Measurements::independent(inputs.observations.clone())
+            .reshaped(inputs.noise.shape, &inputs.observations.values)?;
+        let model = levels.fit(self.model(
+            basis,
+            resolution,
+            Arc::new(measurements),
+            &layout.conditional().prior().0,
+        )?)?;
+        layout.extras = levels.extras;
+        self.initialised_fit(model, layout, 0)
     }
 
     /// From a model anchored at θ = 0, by way of the initialiser if that beats it.
-    fn initialised_fit(&mut self, model: Schrodinger, layout: Layout) -> Result<Fit<Schrodinger>> {
+    fn initialised_fit(&mut self, model: Elliptic, layout: Layout, informed: usize) -> Result<Fit<Elliptic>> {
         let is_dirichlet = self.inputs.setup.problem.prior.basis == BasisKind::Dirichlet;
         let sds = layout.conditional().prior().1;
         let Some(start) = is_dirichlet.then(|| model.initial_parameters(&sds, layout.noise)).flatten() else {
-            return self.fit(model, layout);
+            return self.fit(model, layout, informed);
         };
         let both = Mat::from_fn(start.len(), 2, |k, column| [model.anchor(), &start][column][k]);
-        let model = std::sync::Arc::new(model);
+        let model = Arc::new(model);
         let densities = evaluate(&Posterior::new(model.clone(), layout.conditional()), both.as_ref());
         log::debug!("the initialiser raises the log density by {:.1}", densities[1] - densities[0]);
-        let model = std::sync::Arc::into_inner(model).expect("the posterior was dropped");
+        let model = Arc::into_inner(model).expect("the posterior was dropped");
         let model = if densities[1] > densities[0] { model.anchored(&start)? } else { model };
-        self.fit(model, layout)
+        self.fit(model, layout, informed)
     }
 
     /// A fit with another basis or mesh, starting from an old one. `nested` says that the two bases
     /// agree in their leading modes.
     fn refit(
         &mut self,
-        old: &Fit<Schrodinger>,
+        old: &Fit<Elliptic>,
         basis: Basis,
         resolution: Option<usize>,
         nested: bool,
-    ) -> Result<Fit<Schrodinger>> {
-        let (setup, modes) = (&self.inputs.setup, basis.modes());
-        let (theta, background) = old.model.anchor().split_at(old.layout.modes());
-        let kept = |k: usize| theta.get(k).copied().filter(|_| nested).unwrap_or(0.0);
-        let anchor: Vec<_> = (0..modes).map(kept).chain(background.iter().copied()).collect();
-        let layout = Layout {
-            spectrum: basis.spectrum(setup.problem.prior.smoothness),
-            decentring: old.layout.decentring.as_ref().map(|_| vec![0.0; modes]),
-            ..old.layout.clone()
-        };
+    ) -> Result<Fit<Elliptic>> {
+        let (setup, spectrum) = (&self.inputs.setup, self.inputs.setup.spectrum(&basis));
+        let (theta, extras) = old.model.anchor().split_at(old.layout.modes());
+        let old_basis = &old.model.parameterisation().basis;
+        let theta = theta.chunks(old_basis.modes()).flat_map(|theta| match nested {
+            true => theta.iter().copied().chain(std::iter::repeat(0.0)).take(basis.modes()).collect(),
+            false => basis.project(old_basis, theta),
+        });
+        let anchor: Vec<_> = theta.chain(extras.iter().copied()).collect();
+        // Where the data informed every mode, they are likely to inform the new ones.
+        let informed = if 4 * old.informed > 3 * old.layout.modes() { anchor.len() } else { old.informed };
+        let decentring = old.layout.decentring.as_ref().map(|_| vec![0.0; spectrum.len()]);
+        let layout = Layout { spectrum, decentring, ..old.layout.clone() };
         let model = match resolution {
-            Some(resolution) => self.model(basis, resolution, &anchor)?,
+            Some(resolution) => self.model(basis, resolution, old.model.measurements().clone(), &anchor)?,
             None => old.model.reparameterised(setup.parameterisation(basis)?, &anchor)?,
         };
-        if nested { self.fit(model, layout) } else { self.initialised_fit(model, layout) }
+        self.fit(model, layout, informed)
     }
 
     /// Doubles the modes until that no longer changes the Laplace approximation. Each pair is compared on
     /// one mesh, fine enough for the larger.
     fn choose_modes(
         &mut self,
-        mut fit: Fit<Schrodinger>,
+        mut fit: Fit<Elliptic>,
         start: usize,
         mut whole: Basis,
-    ) -> Result<(Fit<Schrodinger>, usize, Check)> {
+    ) -> Result<(Fit<Elliptic>, usize, Check)> {
         let (setup, mut resolution) = (&self.inputs.setup, start);
         let is_box = setup.domain.box_size().is_some();
         loop {
@@ -192,8 +218,8 @@ impl Planner<'_, '_> {
                 self.gauge.read(&fit).differences(&self.gauge.read(&richer), setup.domain.dimension());
             let mut finding = format!(
                 "going from {} to {} modes moves the means by {shift:.2} sd and the sds by {:.0}%",
-                fit.layout.modes(),
-                richer.layout.modes(),
+                fit.model.parameterisation().basis.modes(),
+                richer.model.parameterisation().basis.modes(),
                 100.0 * widening
             );
             log::info!("{finding}");
@@ -209,7 +235,8 @@ impl Planner<'_, '_> {
             }
             let passed = has_enough || will_have;
             let next_mesh = setup.domain.finer(resolution, (1.0 / setup.domain.dimension() as f64).exp2());
-            let is_last = 2 * self.request > MOST_MODES[usize::from(!is_box)]
+            let is_last = 2 * richer.model.parameterisation().fields() * self.request
+                > MOST_MODES[usize::from(!is_box)]
                 || (setup.domain.is_shape() && !self.may_choose(next_mesh));
             if passed || is_last {
                 let advice = "The answer still depends on the number of modes. Raise prior.smoothness, or give prior.modes to make \
@@ -241,9 +268,9 @@ impl Planner<'_, '_> {
     /// Refines until one Newton step on a mesh twice as fine hardly moves the mode.
     fn choose_mesh(
         &mut self,
-        mut fit: Fit<Schrodinger>,
+        mut fit: Fit<Elliptic>,
         mut resolution: usize,
-    ) -> Result<(Fit<Schrodinger>, usize, Check)> {
+    ) -> Result<(Fit<Elliptic>, usize, Check)> {
         let (setup, domain) = (&self.inputs.setup, &self.inputs.setup.domain);
         loop {
             self.stages.begin("mesh check");
@@ -291,13 +318,13 @@ impl Planner<'_, '_> {
 
     /// Too few modes leave a misfit that a free boundary would partly take up. So before the boundary is
     /// blamed, a user's modes are given the chance of more.
-    fn judge_boundary(&mut self, fit: &Fit<Schrodinger>, resolution: usize) -> Result<Check> {
+    fn judge_boundary(&mut self, fit: &Fit<Elliptic>, resolution: usize) -> Result<Check> {
         let (check, setup) = (boundary_check(self.inputs, fit, self.stages)?, &self.inputs.setup);
         let is_truncated = setup.problem.prior.modes.is_some() && 2 * fit.informed > fit.layout.modes();
         if check.passed || !is_truncated {
             return Ok(check);
         }
-        let basis = setup.basis((2 * fit.layout.modes()).max(4 * FIRST_MODES))?;
+        let basis = setup.basis((2 * fit.model.parameterisation().basis.modes()).max(4 * FIRST_MODES))?;
         let finer = Some(setup.least_resolution(&basis)).filter(|&needed| needed > resolution);
         let richer = self.refit(fit, basis, finer, false)?;
         boundary_check(self.inputs, &richer, self.stages)
@@ -305,10 +332,10 @@ impl Planner<'_, '_> {
 
     /// For modes that the user chose: how much the prior's next as many would widen the sds, with their
     /// eigenvalues from Weyl's law and as if the data said nothing of them.
-    fn truncation_advice(&self, fit: &Fit<Schrodinger>) -> Option<Check> {
+    fn truncation_advice(&self, fit: &Fit<Elliptic>) -> Option<Check> {
         let parameterisation = fit.model.parameterisation();
         parameterisation.basis.fundamental()?;
-        let (modes, decay) = (fit.layout.modes(), self.decay());
+        let (modes, decay) = (parameterisation.basis.modes(), self.decay());
         let last = fit.layout.spectrum[modes - 1] * fit.layout.scale * parameterisation.link.slope(0.0);
         let tail: f64 =
             (modes + 1..=2 * modes).map(|k| last * last * (k as f64 / modes as f64).powf(-decay)).sum();
@@ -322,25 +349,4 @@ impl Planner<'_, '_> {
         let advice = "The intervals hold for a field of exactly these modes. If yours may have finer detail, raise prior.modes or leave it out.";
         Some(Check::new("modes", widening < WIDENING_LIMIT, widening, finding, advice).advisory())
     }
-}
-
-/// Gauss–Newton in ln background alone, with the field at zero.
-fn fit_constant(mut model: Schrodinger) -> Result<Schrodinger> {
-    let last = model.anchor().len() - 1;
-    let direction = Mat::from_fn(last + 1, 1, |k, _| f64::from(k == last));
-    for _ in 0..12 {
-        let (mut anchor, mut gradient) = (model.anchor().to_vec(), direction.clone());
-        model.evaluator(1).evaluate(
-            ColRef::from_slice(&anchor).as_mat(),
-            &mut [0.0],
-            Some(gradient.as_mut()),
-        );
-        let step = (gradient[(last, 0)] / model.curvature(direction.as_ref())[(last, 0)]).clamp(-1.0, 1.5);
-        if step.is_nan() || step.abs() < 1e-3 {
-            break;
-        }
-        anchor[last] += step;
-        model = model.anchored(&anchor)?;
-    }
-    Ok(model)
 }

@@ -1,13 +1,13 @@
 //! Checks that the fitted model explains the data: the residuals' size and their pattern.
 
 use driftwell_fem::Point;
-use driftwell_models::{Observations, Schrodinger};
-use faer::Mat;
+use driftwell_models::{Elliptic, Observations};
+use rand::SeedableRng;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::Fit;
 use crate::Check;
-use crate::setup::Inputs;
+use crate::setup::{Factor, Inputs};
 
 /// The chance that a test fails on a correct model.
 pub(super) const LEVEL: f64 = 1e-3;
@@ -23,41 +23,36 @@ pub(super) fn upper_tail(statistic: f64, freedom: usize) -> f64 {
 
 /// At a draw of the posterior, a correct model's residuals are distributed as the noise itself. So the
 /// mode's sums of squares, plus what a draw adds to them on average, allow for the parameters fitted.
-pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Vec<Check> {
+pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Elliptic>) -> Vec<Check> {
     let (observations, count) = (&*inputs.observations, inputs.observations.values.len());
     let grids = Grids::new(observations, inputs.setup.domain.dimension());
-    let residuals: Vec<_> = observations
-        .values
-        .iter()
-        .zip(fit.model.predictions())
-        .map(|(value, fitted)| value - fitted)
-        .collect();
-    let mut sums = grids.sums_of_squares(&residuals);
-    drop(residuals);
-    let draws = fit.laplace.fixed_draws(2 * DRAWS);
-    let changes = Mat::from_fn(draws.nrows(), DRAWS, |k, draw| draws[(k, 2 * draw)] - fit.laplace.mean[k]);
-    for change in fit.model.prediction_changes(changes.as_ref()) {
-        sums.iter_mut()
-            .zip(grids.sums_of_squares(&change))
-            .for_each(|(sum, more)| sum.0 += more.0 / DRAWS as f64);
+    let (measurements, mut roots) =
+        (fit.model.measurements(), fit.residual_roots(&fit.model.predictions(), DRAWS));
+    let variance =
+        roots.col_iter().map(|root| measurements.squares(root.as_mat())).sum::<f64>() / count as f64;
+    roots /= faer::Scale(variance.sqrt());
+    // Of correlated noise, only the independent part is searched for a pattern.
+    let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    let mut sums =
+        grids.sums_of_squares(measurements.white_part(roots.subcols(0, 1), Some(&mut rng)).col_as_slice(0));
+    for root in roots.col_iter().skip(1) {
+        let more = grids.sums_of_squares(measurements.white_part(root.as_mat(), None).col_as_slice(0));
+        sums.iter_mut().zip(more).for_each(|(sum, more)| sum.0 += more.0);
     }
-    let variance = sums[0].0 / count as f64;
-    let chance = sums[1..]
-        .iter()
-        .map(|&(sum, bins)| upper_tail(sum / variance, bins) * (sums.len() - 1) as f64)
-        .fold(1.0, f64::min);
+    let chance =
+        sums.iter().map(|&(sum, bins)| upper_tail(sum, bins) * sums.len() as f64).fold(1.0, f64::min);
 
-    let mend = match inputs
-        .setup
-        .problem
-        .prior
-        .modes
-        .filter(|_| !fit.model.parameterisation().basis.is_piecewise())
+    let setup = &inputs.setup;
+    let mend = match setup.problem.prior.modes.filter(|_| !fit.model.parameterisation().basis.is_piecewise())
     {
-        Some(_) => {
-            "The model cannot follow the data. Raise prior.modes, or leave it out to have it chosen. If the pattern stays, check"
+        Some(_) => "Raise prior.modes, or leave it out to have it chosen. If the pattern stays, check",
+        None => "Check",
+    };
+    let otherwise = match !inputs.noise.unknown[1] {
+        true => {
+            " If the noise is correlated, or the model is known to be imperfect, set data.correlation_length = \"unknown\"."
         }
-        None => "The model cannot follow the data, or their noise is correlated. Check",
+        false => "",
     };
     let pattern = Check::new(
         "residual_pattern",
@@ -68,17 +63,21 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Schrodinger>) -> Vec<Ch
             if chance >= LEVEL { "no" } else { "a" },
             probability(chance)
         ),
-        format!("{mend} model.boundary, prior.basis, prior.background and prior.scale."),
+        format!(
+            "The model cannot follow the data. {mend} {}, prior.basis, prior.background and prior.scale.{otherwise}",
+            setup.boundary_key()
+        ),
     );
-    if !inputs.noise_is_known {
+    if inputs.noise.factor == Factor::Sampled {
         return vec![pattern];
     }
     let ratio = variance.sqrt() / fit.layout.noise;
     let above = upper_tail(ratio * ratio * count as f64, count);
     let advice = match (pattern.passed, &observations.sds) {
         (false, _) => "Mend the pattern in the residuals first. If the size stays wrong, set data.noise = \"unknown\".".into(),
+        (true, _) if measurements.shape.proportion > 0.0 => "Correct data.noise and data.relative_noise, or set both to \"unknown\".".into(),
         (true, Some(_)) => "The sd column misstates the noise. Correct it, or set data.noise = \"unknown\" to infer a common factor.".into(),
-        (true, None) => format!("The noise looks like {:.3e}, not {}. Correct data.noise, or set it to \"unknown\".", variance.sqrt(), inputs.noise),
+        (true, None) => format!("The noise looks like {:.3e}, not {}. Correct data.noise, or set it to \"unknown\".", variance.sqrt(), inputs.noise.sd),
     };
     let finding = format!("the residuals are {ratio:.3} times the stated noise");
     vec![Check::new("residual_size", above.min(1.0 - above) >= LEVEL / 2.0, ratio, finding, advice), pattern]
@@ -105,7 +104,8 @@ struct Grids<'a> {
 impl<'a> Grids<'a> {
     fn new(observations: &'a Observations, dimension: usize) -> Self {
         let points = &observations.points;
-        let halvings = (points.len() / 2).clamp(1, MOST_BINS).ilog2() as usize / dimension;
+        let halvings =
+            (points.len() / observations.rows.len() / 2).clamp(1, MOST_BINS).ilog2() as usize / dimension;
         let spans: Vec<_> = (0..dimension)
             .map(|axis| {
                 points.iter().fold([f64::MAX, f64::MIN], |[low, high], point| {
@@ -124,22 +124,22 @@ impl<'a> Grids<'a> {
         Self { observations, dimension, halvings, bins: points.iter().map(bin).collect() }
     }
 
-    /// Σ w r² over the rows, and then for each grid Σ (Σ w r)²/Σ w over its bins, each with its number of terms.
+    /// For each grid, Σ (Σ r)²/n over the bins of every channel, with its number of terms.
     fn sums_of_squares(&self, residuals: &[f64]) -> Vec<(f64, usize)> {
-        let (mut bins, mut squares) = (vec![[0.0; 2]; 1 << (self.halvings * self.dimension)], 0.0);
-        for (row, (&bin, residual)) in self.bins.iter().zip(residuals).enumerate() {
-            let (weight, [sum, total]) = (self.observations.weight(row), &mut bins[bin as usize]);
-            (*sum, *total, squares) =
-                (*sum + weight * residual, *total + weight, squares + weight * residual * residual);
-        }
-        let mut sums = vec![(squares, residuals.len())];
-        while bins.len() > 1 {
-            let filled = || bins.iter().filter(|bin| bin[1] > 0.0);
-            sums.push((filled().map(|[sum, total]| sum * sum / total).sum(), filled().count()));
-            bins = bins
-                .chunks(1 << self.dimension)
-                .map(|parts| [0, 1].map(|k| parts.iter().map(|part| part[k]).sum()))
-                .collect();
+        let mut sums = vec![(0.0, 0); self.halvings];
+        for rows in &self.observations.rows {
+            let mut bins = vec![[0.0; 2]; 1 << (self.halvings * self.dimension)];
+            for row in rows.iter().map(|&row| row as usize) {
+                let [sum, count] = &mut bins[self.bins[row] as usize];
+                (*sum, *count) = (*sum + residuals[row], *count + 1.0);
+            }
+            for (squares, terms) in &mut sums {
+                for [sum, count] in bins.iter().filter(|bin| bin[1] > 0.0) {
+                    (*squares, *terms) = (*squares + sum * sum / count, *terms + 1);
+                }
+                let merged = |parts: &[[f64; 2]]| [0, 1].map(|k| parts.iter().map(|part| part[k]).sum());
+                bins = bins.chunks(1 << self.dimension).map(merged).collect();
+            }
         }
         sums
     }

@@ -183,6 +183,7 @@ impl Diagnosis {
         let checks: Vec<_> = description.checks.iter().cloned().chain(mixing).chain(more).collect();
         let quantity = |column: usize, name: &String| Quantity {
             name: name.clone(),
+            of: None,
             estimate: self.estimates[column],
             threshold: None,
             probability: None,
@@ -204,11 +205,23 @@ impl Diagnosis {
             }
             functionals.push(functional);
         }
+        let further = columns
+            .placed_vectors()
+            .filter_map(|(vector, range)| Some((Some(vector.name.strip_prefix("probe_")?), range)));
+        let mut probes = Vec::new();
+        for (of, range) in [(None, columns.probes())].into_iter().chain(further) {
+            probes.extend(
+                range
+                    .zip(&columns.probes)
+                    .map(|(column, name)| Quantity { of: of.map(Into::into), ..quantity(column, name) }),
+            );
+        }
         Ok(Summary {
             trustworthy: finished && checks.iter().all(|check| check.passed),
             finished,
             method: description.method.clone(),
             model: description.model.clone(),
+            coefficient: description.coefficient.clone(),
             chains: description.chains,
             draws: draws.count(),
             ess: self.slowest(draws)[0].1,
@@ -217,11 +230,7 @@ impl Diagnosis {
                 .zip(&columns.scalars)
                 .map(|(column, name)| quantity(column, name))
                 .collect(),
-            probes: columns
-                .probes()
-                .zip(&columns.probes)
-                .map(|(column, name)| quantity(column, name))
-                .collect(),
+            probes,
             functionals,
             field: None,
             notes: description.notes.clone(),

@@ -2,108 +2,176 @@
 
 use driftwell_fem::{Locator, Point};
 use driftwell_lanes::{Block, Linear, Width};
-use driftwell_models::Schrodinger;
-use driftwell_param::{Field, Layout, Sampled};
+use driftwell_models::Elliptic;
+use driftwell_param::{Field, Layout, Role, Sampled};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
 use crate::error::{Result, refuse};
-use crate::setup::{Inputs, region_weights};
-use crate::store::Columns;
+use crate::setup::{Inputs, Readout, Setup, readouts, region_weights};
+use crate::store::{BOUNDARY, Columns, Vector};
 
 /// Names in the posterior file's group that a functional cannot take.
 const RESERVED: [&str; 9] =
     ["theta", "probe", "noise", "scale", "background", "chain", "draw", "mode", "point"];
 
-/// Weighted sums of the coefficient at some sites.
+/// Weighted sums of each field at some sites.
 struct Sums {
     field: Field<f64>,
-    weights: Linear<f64>,
+    weights: Vec<Linear<f64>>,
+}
+
+/// Where a recorded number comes from, after the modes.
+enum Origin {
+    /// A coordinate of the state, or its exponential.
+    State(usize, bool),
+    /// A readout at one row of one of the sums, less that at another row.
+    Sum { sums: usize, readout: usize, row: usize, minus: Option<usize> },
 }
 
 pub(crate) struct Quantities {
     layout: Layout,
     pub columns: Columns,
-    /// The probes, and then the functionals.
     sums: Vec<Sums>,
+    readouts: Vec<Readout>,
+    origins: Vec<Origin>,
 }
 
 impl Quantities {
-    /// The modes and the unknown scalars alone.
+    /// The state's own coordinates alone.
     pub fn of_state(layout: &Layout) -> Self {
-        let scalars = layout.scalars().into_iter().map(|(name, _)| name.into()).collect();
-        Self {
-            layout: layout.clone(),
-            columns: Columns { modes: layout.modes(), scalars, probes: Vec::new(), functionals: Vec::new() },
-            sums: Vec::new(),
+        let (mut columns, mut origins, mut boundary) =
+            (Columns { modes: layout.modes(), ..Columns::default() }, Vec::new(), Vec::new());
+        for (role, index) in layout.roles().into_iter().zip(layout.modes()..) {
+            let origin = Origin::State(index, matches!(role, Role::Logarithm(_)));
+            match role {
+                Role::BoundaryMode => boundary.push(origin),
+                Role::Logarithm(name) | Role::Plain(name) => {
+                    columns.scalars.push(name);
+                    origins.push(origin);
+                }
+            }
         }
+        if !boundary.is_empty() {
+            columns.vectors.push(Vector {
+                name: BOUNDARY.into(),
+                dimension: "boundary_mode".into(),
+                length: boundary.len(),
+            });
+        }
+        origins.extend(boundary);
+        Self { layout: layout.clone(), columns, sums: Vec::new(), readouts: Vec::new(), origins }
     }
 
-    pub fn new(inputs: &Inputs, model: &Schrodinger, layout: &Layout) -> Result<Self> {
+    pub fn new(inputs: &Inputs, model: &Elliptic, layout: &Layout) -> Result<Self> {
         let (setup, parameterisation, probes) = (&inputs.setup, model.parameterisation(), &inputs.probes);
-        let mut quantities = Self::of_state(layout);
-        if !probes.is_empty() {
-            let background = probes.iter().map(|point| (parameterisation.background)(point)).collect();
-            let diagonal = driftwell_fem::Matrix::new(
-                (probes.len(), probes.len()),
-                (0..=probes.len()).collect(),
-                (0..probes.len() as u32).collect(),
-                background,
-            );
-            quantities.sums.push(Sums {
-                field: parameterisation.field(&parameterisation.basis.sample(probes)),
-                weights: Linear::sparse(&diagonal),
+        let mut quantities = Self { readouts: readouts(&setup.problem), ..Self::of_state(layout) };
+        let boundary = quantities.origins.split_off(quantities.columns.scalars.len());
+        let diagonal = |background: &driftwell_param::Function| {
+            let (count, values) = (probes.len(), probes.iter().map(|point| background(point)).collect());
+            Linear::sparse(&driftwell_fem::Matrix::new(
+                (count, count),
+                (0..=count).collect(),
+                (0..count as u32).collect(),
+                values,
+            ))
+        };
+        let weights = parameterisation.backgrounds.iter().map(diagonal).collect();
+        quantities.sums.push(Sums { field: parameterisation.field(probes), weights });
+        quantities.columns.probes = probes.iter().map(|point| setup.domain.describe(point)).collect();
+        let at_probes = |readout: usize| {
+            (0..probes.len()).map(move |row| Origin::Sum { sums: 0, readout, row, minus: None })
+        };
+        quantities.origins.extend(at_probes(0));
+
+        let mut rules = Vec::new();
+        for (functional, (readout, regions)) in setup.functionals().into_iter().zip(functional_rules(setup)?)
+        {
+            let (row, minus) = (rules.len(), functional.minus.is_some().then_some(rules.len() + 1));
+            quantities.origins.push(Origin::Sum { sums: 1, readout, row, minus });
+            quantities.columns.functionals.push((functional.name, functional.threshold));
+            rules.extend(regions);
+        }
+        quantities.sums.extend((!rules.is_empty()).then(|| region_sums(model, &rules)));
+        quantities.origins.extend(boundary);
+        for (index, readout) in quantities.readouts.iter().enumerate().skip(1).filter(|_| !probes.is_empty())
+        {
+            quantities.columns.vectors.push(Vector {
+                name: readout.label("probe"),
+                dimension: "point".into(),
+                length: probes.len(),
             });
-            quantities.columns.probes = probes.iter().map(|point| setup.domain.describe(point)).collect();
+            quantities.origins.extend(at_probes(index));
         }
-        if !setup.functionals().is_empty() {
-            quantities.sums.push(functional_sums(inputs, model)?);
-            quantities.columns.functionals = setup
-                .functionals()
-                .iter()
-                .map(|functional| (functional.name.clone(), functional.threshold))
-                .collect();
-        }
+        let Columns { functionals, scalars, vectors, .. } = &quantities.columns;
+        let is_taken = |name: &String| {
+            scalars.contains(name)
+                || vectors.iter().any(|vector| [&vector.name, &vector.dimension].contains(&name))
+        };
+        functionals
+            .iter()
+            .find(|functional| is_taken(&functional.0))
+            .map_or(Ok(()), |functional| taken(&functional.0))?;
         Ok(quantities)
     }
 
     /// A row for each state, and a column for each quantity. No row depends on the others.
     pub fn of(&self, states: MatRef<'_, f64>) -> Mat<f64> {
         let (layout, lanes) = (&self.layout, Width::Wide.lanes::<f64>());
-        let (count, scalars) = (layout.parameters(), layout.scalars());
         let mut values = Mat::zeros(states.ncols(), self.columns.quantities());
         let share = states.ncols().div_ceil(rayon::current_num_threads()).next_multiple_of(lanes);
         values.par_row_chunks_mut(share).zip(states.par_col_chunks(share)).for_each(
             |(mut values, states)| {
-                let mut spaces: Vec<_> = self
-                    .sums
-                    .iter()
+                let block = |rows: usize| Block::zeros(rows, Width::Wide);
+                let mut spaces: Vec<(_, Vec<_>)> = (self.sums.iter())
                     .map(|sums| {
-                        (sums.field.space(Width::Wide), Block::zeros(sums.weights.rows(), Width::Wide))
+                        (
+                            sums.field.space(Width::Wide),
+                            sums.weights.iter().map(|map| block(map.rows())).collect(),
+                        )
                     })
                     .collect();
-                let (mut parameters, mut block) =
-                    (Mat::zeros(count, lanes), Block::zeros(count, Width::Wide));
+                let (mut parameters, mut loaded) =
+                    (Mat::zeros(layout.parameters(), lanes), block(layout.parameters()));
                 for first in (0..states.ncols()).step_by(lanes) {
                     let states = states.subcols(first, lanes.min(states.ncols() - first));
-                    let mut values = values.as_mut().subrows_mut(first, states.ncols()).transpose_mut();
-                    for (lane, state) in states.col_iter().enumerate() {
-                        let parameters = parameters.col_as_slice_mut(lane);
-                        layout.parameters_at(state, parameters);
-                        let own = parameters[..layout.modes()]
-                            .iter()
-                            .copied()
-                            .chain(scalars.iter().map(|&(_, index)| state[index].exp()));
-                        values.as_mut().col_mut(lane).iter_mut().zip(own).for_each(|(to, from)| *to = from);
-                    }
-                    block.load(parameters.as_ref());
-                    let mut row = self.columns.probes().start;
+                    states.col_iter().enumerate().for_each(|(lane, state)| {
+                        layout.parameters_at(state, parameters.col_as_slice_mut(lane))
+                    });
+                    loaded.load(parameters.as_ref());
                     for (Sums { field, weights }, (space, sums)) in self.sums.iter().zip(&mut spaces) {
-                        field.expand(&block, space);
-                        field.link(&block, space);
-                        weights.apply(&space.values, sums);
-                        sums.store(values.as_mut().subrows_mut(row, weights.rows()));
-                        row += weights.rows();
+                        field.expand(&loaded, space);
+                        field.link(&loaded, space);
+                        weights
+                            .iter()
+                            .zip(&space.values)
+                            .zip(sums)
+                            .for_each(|((weights, values), sums)| weights.apply(values, sums));
+                    }
+                    for (lane, state) in states.col_iter().enumerate() {
+                        let later = self.origins.iter().map(|origin| match *origin {
+                            Origin::State(index, is_logarithm) => {
+                                if is_logarithm {
+                                    state[index].exp()
+                                } else {
+                                    state[index]
+                                }
+                            }
+                            Origin::Sum { sums, readout, row, minus } => {
+                                let at = |row: usize| {
+                                    self.readouts[readout].of(|field| spaces[sums].1[field].row(row)[lane])
+                                };
+                                at(row) - minus.map_or(0.0, at)
+                            }
+                        });
+                        let all =
+                            parameters.col_as_slice(lane)[..layout.modes()].iter().copied().chain(later);
+                        values
+                            .as_mut()
+                            .row_mut(first + lane)
+                            .iter_mut()
+                            .zip(all)
+                            .for_each(|(to, from)| *to = from);
                     }
                 }
             },
@@ -112,49 +180,60 @@ impl Quantities {
     }
 }
 
-/// Each functional's rule: the mean over its region, less that over another.
-pub(crate) fn functional_rules(setup: &crate::setup::Setup) -> Result<Vec<Vec<(Point, f64)>>> {
+fn taken(name: &str) -> Result<()> {
+    refuse!("functional {name:?}: the posterior file uses that name itself; choose another")
+}
+
+/// Points with weights that give a mean.
+type Rule = Vec<(Point, f64)>;
+
+/// For each functional, the index of its readout, and the rules of its region and of any that it subtracts.
+pub(crate) fn functional_rules(setup: &Setup) -> Result<Vec<(usize, Vec<Rule>)>> {
+    let readouts = readouts(&setup.problem);
     let rule = |functional: &driftwell_problem::Functional| {
-        let name = &functional.name;
+        let (name, of) =
+            (&functional.name, functional.of.as_deref().map(crate::setup::plain_name).unwrap_or_default());
         if RESERVED.contains(&name.as_str()) {
-            refuse!("functional {name:?}: the posterior file uses that name itself; choose another");
+            taken(name)?;
         }
-        let mut rule = region_weights(setup, functional.region.as_ref(), name)?;
-        if let Some(other) = &functional.minus {
-            rule.extend(
-                region_weights(setup, Some(other), name)?.into_iter().map(|(point, weight)| (point, -weight)),
-            );
-        }
-        Ok(rule)
+        let Some(readout) = readouts.iter().position(|readout| readout.name.eq_ignore_ascii_case(&of)) else {
+            let names: Vec<_> = readouts[1..].iter().map(|readout| &readout.name).collect();
+            refuse!("functional {name:?}: `of` must be among {names:?}, or be left out for the coefficient");
+        };
+        let regions = [functional.region.as_ref()].into_iter().chain(functional.minus.as_ref().map(Some));
+        Ok((readout, regions.map(|region| region_weights(setup, region, name)).collect::<Result<_>>()?))
     };
     setup.functionals().iter().map(rule).collect()
 }
 
-/// Gathers the rules onto the sites at which the solver has the coefficient: its nodes, or the pieces.
-fn functional_sums(inputs: &Inputs, model: &Schrodinger) -> Result<Sums> {
-    let (space, parameterisation, rules) =
-        (model.space(), model.parameterisation(), functional_rules(&inputs.setup)?);
-    let (basis, locator) = (&parameterisation.basis, Locator::new(space.mesh().clone()));
+/// Gathers the rules onto the sites at which the solver has the fields: its nodes, or the pieces.
+fn region_sums(model: &Elliptic, rules: &[Rule]) -> Sums {
+    let parameterisation = model.parameterisation();
+    let (basis, space) = (&parameterisation.basis, crate::store::shown_space(model));
+    let locator = Locator::new(space.mesh().clone());
     let sites = if basis.is_piecewise() {
         Sampled::Pieces((0..basis.modes() as u32).collect(), basis.modes())
     } else {
         basis.sample(space.points())
     };
-    let mut weights = Mat::<f64>::zeros(rules.len(), sites.points());
-    for (row, rule) in rules.into_iter().enumerate() {
-        let (points, shares): (Vec<_>, Vec<_>) = rule
-            .into_iter()
-            .map(|(point, share)| (point, share * (parameterisation.background)(&point)))
-            .unzip();
-        if basis.is_piecewise()
-            && let Sampled::Pieces(pieces, _) = basis.sample(&points)
-        {
-            pieces.into_iter().zip(shares).for_each(|(piece, share)| weights[(row, piece as usize)] += share);
-            continue;
-        }
-        for (&value, (point, node)) in &space.interpolation(&locator.locate_all(&points)) {
-            weights[(row, node as usize)] += value * shares[point as usize];
+    let mut weights = vec![Mat::<f64>::zeros(rules.len(), sites.points()); parameterisation.fields()];
+    for (row, rule) in rules.iter().enumerate() {
+        let points: Vec<_> = rule.iter().map(|entry| entry.0).collect();
+        let mut add = |point: usize, site: usize, value: f64| {
+            for (weights, background) in weights.iter_mut().zip(&parameterisation.backgrounds) {
+                weights[(row, site)] += value * rule[point].1 * background(&points[point]);
+            }
+        };
+        match basis.is_piecewise().then(|| basis.sample(&points)) {
+            Some(Sampled::Pieces(pieces, _)) => {
+                pieces.iter().enumerate().for_each(|(point, &piece)| add(point, piece as usize, 1.0))
+            }
+            _ => (space.interpolation(&locator.locate_all(&points)).iter())
+                .for_each(|(&value, (point, node))| add(point as usize, node as usize, value)),
         }
     }
-    Ok(Sums { field: parameterisation.field(&sites), weights: Linear::from_matrix(weights.as_ref()) })
+    Sums {
+        field: parameterisation.field_from(&sites, None, &[]),
+        weights: weights.iter().map(|weights| Linear::from_matrix(weights.as_ref())).collect(),
+    }
 }

@@ -142,14 +142,16 @@ impl Setup {
 
     /// The least resolution from this one on whose cells do not straddle blocks, if one is near.
     pub fn aligned(&self, resolution: usize) -> usize {
+        (resolution..=2 * resolution).find(|&cells| self.is_aligned(cells)).unwrap_or(resolution)
+    }
+
+    /// Whether a box's cells at this resolution lie within the blocks of the basis, if it has any.
+    pub fn is_aligned(&self, cells: usize) -> bool {
         let (BasisKind::Blocks(counts), Some(size)) = (&self.problem.prior.basis, self.domain.box_size())
         else {
-            return resolution;
+            return true;
         };
-        let fits = |cells: &usize| {
-            let along = |side: &f64| ((*cells as f64 * side / self.domain.extent()).round() as usize).max(1);
-            size.iter().zip(counts).all(|(side, &count)| along(side).is_multiple_of(count))
-        };
-        (resolution..=2 * resolution).find(fits).unwrap_or(resolution)
+        let along = |side: &f64| ((cells as f64 * side / self.domain.extent()).round() as usize).max(1);
+        size.iter().zip(counts).all(|(side, &count)| along(side).is_multiple_of(count))
     }
 }

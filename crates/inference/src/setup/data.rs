@@ -5,13 +5,13 @@ use std::path::Path;
 
 use driftwell_fem::Point;
 use driftwell_formats::array;
-use driftwell_formats::table::{self, Table};
+use driftwell_formats::table::{self, Image, Table};
 use driftwell_models::Observations;
-use driftwell_problem::{Column, Noise};
+use driftwell_problem::Column;
 use rayon::prelude::*;
 
-use super::Setup;
 use super::domain::describe;
+use super::{NoiseSetting, Setup, Site};
 use crate::error::{Result, refuse};
 
 /// How far outside a shape a point may lie, over the shape's extent: room for rounded coordinates.
@@ -21,60 +21,130 @@ const MOST_PROBES: usize = 100_000;
 
 pub(crate) struct Data {
     pub observations: Observations,
-    pub noise: f64,
-    pub noise_is_known: bool,
+    pub noise: NoiseSetting,
+    pub image: Option<Image>,
 }
 
 impl Data {
     /// Nothing if the problem has no `[data]`.
     pub fn read(setup: &mut Setup) -> Result<Option<Self>> {
         let Some(data) = setup.problem.data.clone() else { return Ok(None) };
-        let dimension = setup.domain.coordinates();
-        let columns = columns(&data.columns, dimension)?;
-        let (mut table, row) = if array::is_array_file(&data.file) {
-            let grid = data.grid.map(|grid| array::Grid {
-                spacing: grid.spacing,
-                origin: grid.origin,
-                axes: grid.axes,
-            });
-            let mask = data.mask.map(|mask| array::Mask { file: mask.file, name: mask.name });
-            (
-                array::read(
-                    &data.file,
-                    &array::Request { dimension, name: data.array, grid, mask, columns },
-                )?,
-                "element",
-            )
-        } else {
-            (table::read(&data.file, &table::Request { dimension, values: true, columns })?, "line")
-        };
-        place(setup, &data.file, row, &mut table)?;
-        let Table { points, values, sds, .. } = table;
-        let (noise, noise_is_known) = match (data.noise, &sds) {
-            (Some(Noise::Fixed(noise)), None) => (noise, true),
-            (Some(Noise::Unknown), Some(_)) => (data.noise_guess.unwrap_or(1.0), false),
-            (Some(Noise::Unknown) | None, None) => {
-                (data.noise_guess.unwrap_or_else(|| spread(&values) / 10.0), false)
-            }
-            (given, Some(_)) => {
-                if given.is_some() {
-                    setup.note(format!(
-                        "data.noise has no effect, because {} has an sd for each row",
-                        data.file.display()
-                    ));
+        let (count, mut channels) = (data.files.len().max(data.arrays.len()), Vec::new());
+        let mut whole: Option<Table> = None;
+        for index in 0..count {
+            let path = &data.files[index % data.files.len()];
+            let (mut table, row) =
+                read_table(setup, &data, path, data.arrays.get(index).or(data.arrays.first()))?;
+            if let Some(region) = &data.region {
+                let inside = setup.domain.function(region, "data.region")?;
+                let kept: Vec<_> = table
+                    .points
+                    .iter()
+                    .map(|point| inside(&setup.domain.flatten(point).0).abs() > 0.0)
+                    .collect();
+                keep_rows(&mut table, &kept);
+                if table.points.is_empty() {
+                    refuse!(
+                        "{}: data.region holds none of its observations; check their units and origin",
+                        path.display()
+                    );
                 }
-                (1.0, true)
             }
-        };
-        Ok(Some(Self { observations: Observations { points, values, sds }, noise, noise_is_known }))
+            place(setup, path, row, &mut table)?;
+            if setup.equation.absorbed.is_some() {
+                channels.extend(setup.channels_of(&table, (path, row), [index, count])?);
+            }
+            require_distance_from_wells(setup, &table, path, row)?;
+            whole = Some(match whole {
+                Some(earlier) => joined(earlier, table, path)?,
+                None => table,
+            });
+        }
+        let Table { points, values, sds, image, .. } = whole.expect("at least one file");
+        let channel_of = |row: usize| channels.get(row).map_or(0, |&channel| channel as usize);
+        let observations = Observations::new(points, values, sds, setup.equation.channels(), channel_of);
+        setup.require_every_channel(&observations.rows)?;
+        Ok(Some(Self { noise: NoiseSetting::new(setup, &data, &observations)?, observations, image }))
     }
 }
 
-/// The values' sd, or failing that their size.
-fn spread(values: &[f64]) -> f64 {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let sd = (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64).sqrt();
-    [sd, mean.abs()].into_iter().find(|&size| size > 1e-12 * mean.abs()).unwrap_or(1.0)
+/// One file's table, and what its rows are called.
+fn read_table(
+    setup: &Setup,
+    data: &driftwell_problem::Data,
+    path: &Path,
+    name: Option<&String>,
+) -> Result<(Table, &'static str)> {
+    let (dimension, series) = (setup.domain.coordinates(), setup.equation.absorbed.is_some());
+    let columns = columns(&data.columns, dimension)?;
+    if !array::is_array_file(path) {
+        return Ok((
+            table::read(path, &table::Request { dimension, values: true, series, columns })?,
+            "line",
+        ));
+    }
+    let grid = data.grid.clone().map(|grid| array::Grid {
+        spacing: grid.spacing,
+        origin: grid.origin,
+        axes: grid.axes,
+    });
+    let mask = data.mask.clone().map(|mask| array::Mask { file: mask.file, name: mask.name });
+    Ok((
+        array::read(path, &array::Request { dimension, name: name.cloned(), grid, mask, series, columns })?,
+        "element",
+    ))
+}
+
+fn keep_rows(table: &mut Table, kept: &[bool]) {
+    fn keep<T>(items: Option<&mut Vec<T>>, kept: &[bool]) {
+        let mut kept = kept.iter();
+        items.into_iter().for_each(|items| items.retain(|_| kept.next() == Some(&true)));
+    }
+    keep(Some(&mut table.points), kept);
+    [Some(&mut table.values), table.sds.as_mut(), table.wavelengths.as_mut()]
+        .into_iter()
+        .for_each(|items| keep(items, kept));
+    let pixels = table.image.as_mut().map(|image| &mut image.pixels);
+    [Some(&mut table.lines), table.lights.as_mut(), table.bands.as_mut(), pixels]
+        .into_iter()
+        .for_each(|items| keep(items, kept));
+}
+
+/// The points, values, sds and pixels of both.
+fn joined(mut earlier: Table, later: Table, path: &Path) -> Result<Table> {
+    match (&mut earlier.sds, later.sds) {
+        (Some(sds), Some(more)) => sds.extend(more),
+        (None, None) => {}
+        _ => refuse!(
+            "{}: only some of the files have an sd column; give it in all, or in none",
+            path.display()
+        ),
+    }
+    match (&mut earlier.image, later.image) {
+        (Some(image), Some(more)) if image.centres == more.centres => image.pixels.extend(more.pixels),
+        (None, None) => {}
+        _ => refuse!(
+            "{}: this is not on the grid of the first image; give images of one shape",
+            path.display()
+        ),
+    }
+    earlier.points.extend(later.points);
+    earlier.values.extend(later.values);
+    Ok(earlier)
+}
+
+fn require_distance_from_wells(setup: &Setup, table: &Table, path: &Path, row: &str) -> Result<()> {
+    let (wells, least) = (&setup.equation.sources[0].wells, 1e-6 * setup.domain.extent());
+    let is_at_well = |point: &Point| wells.iter().any(|well| driftwell_fem::distance(&well.0, point) < least);
+    match table.points.iter().position(is_at_well).filter(|_| setup.domain.dimension() > 1) {
+        Some(index) => refuse!(
+            "{}, {row} {}: this is at one of model.wells, where the head of a point source is infinite; move it out to the \
+             well's radius, or leave it out",
+            path.display(),
+            table.lines[index]
+        ),
+        None => Ok(()),
+    }
 }
 
 /// Columns by role. A list in the problem file arrives under the keys 1, 2, and so on.
@@ -100,7 +170,12 @@ fn columns(given: &BTreeMap<String, Column>, dimension: usize) -> Result<BTreeMa
 pub(crate) fn read_points(setup: &mut Setup, path: &Path) -> Result<Vec<Point>> {
     let mut table = table::read(
         path,
-        &table::Request { dimension: setup.domain.coordinates(), values: false, columns: BTreeMap::new() },
+        &table::Request {
+            dimension: setup.domain.coordinates(),
+            values: false,
+            series: false,
+            columns: BTreeMap::new(),
+        },
     )?;
     if setup.problem.output.probes.as_deref() == Some(path) && table.points.len() > MOST_PROBES {
         refuse!(
@@ -114,7 +189,7 @@ pub(crate) fn read_points(setup: &mut Setup, path: &Path) -> Result<Vec<Point>> 
 }
 
 /// Takes the points into the mesh's coordinates, and refuses any that are clearly outside the domain.
-fn place(setup: &mut Setup, path: &Path, row: &str, table: &mut Table) -> Result<()> {
+pub(super) fn place(setup: &mut Site, path: &Path, row: &str, table: &mut Table) -> Result<()> {
     let (domain, path) = (setup.domain.clone(), path.display());
     let (extent, [low, high]) = (domain.extent(), domain.outline().bounds());
     let measure = |point: &Point| {
@@ -157,10 +232,15 @@ fn place(setup: &mut Setup, path: &Path, row: &str, table: &mut Table) -> Result
         });
         refuse!(
             "{path}, {row} {}: the point {} is {} outside the domain. The file's points span {of_points}, and the domain {of_domain}; \
-             check that both use the same unit of length and the same origin",
+             check that both use the same unit of length and the same origin{}",
             table.lines[index],
             describe(&table.points[index][..domain.coordinates()]),
-            gap as f32
+            gap as f32,
+            if table.image.is_some() {
+                ", or leave out such pixels with data.mask or data.region"
+            } else {
+                ""
+            }
         );
     }
     table.points.iter_mut().for_each(|point| *point = domain.flatten(point).0);

@@ -6,12 +6,11 @@ use std::sync::Arc;
 
 use driftwell_fem::{Census, Embedding, Mesh, MeshBuilder, Point, Shape, Space};
 use driftwell_models::Coarse;
+use driftwell_param::Function;
 use driftwell_problem::{ElementKind, Formula, Geometry};
 
 use crate::Error;
 use crate::error::{Result, refuse};
-
-pub(crate) type Function = Arc<dyn Fn(&Point) -> f64 + Send + Sync>;
 
 /// Cells along the outline of a shape in one, two and three dimensions.
 const OUTLINE_CELLS: [usize; 3] = [16, 16, 8];
@@ -21,6 +20,8 @@ pub(crate) struct Domain {
     /// A file's mesh as given, or a shape's at a modest resolution.
     outline: Arc<Mesh>,
     census: Option<Census>,
+    /// The content of the mesh file.
+    pub file: Option<Arc<Vec<u8>>>,
     pub order: usize,
     tensor: bool,
     /// The resolution, if the user fixed it.
@@ -28,16 +29,19 @@ pub(crate) struct Domain {
 }
 
 impl Domain {
-    pub fn new(domain: &driftwell_problem::Domain) -> Result<Self> {
+    /// `file` stands in for the mesh file.
+    pub fn new(domain: &driftwell_problem::Domain, file: Option<Arc<Vec<u8>>>) -> Result<Self> {
         let (order, tensor) = (domain.order, domain.element == ElementKind::Quadrilateral);
         let shape = match domain.geometry.clone() {
             Geometry::Mesh(path) => {
-                let (mesh, census) = read_mesh(&path)?;
+                let file = file.map_or_else(|| driftwell_formats::mesh::load(&path).map(Arc::new), Ok)?;
+                let (mesh, census) = read_mesh(&file, &path)?;
                 let tensor = !mesh.kind().is_simplex();
                 return Ok(Self {
                     shape: None,
                     outline: Arc::new(mesh),
                     census: Some(census),
+                    file: Some(file),
                     order,
                     tensor,
                     fixed: domain.refine,
@@ -53,7 +57,7 @@ impl Domain {
             Arc::new(shape.mesh(cells, tensor).map_err(|error| Error::Input(format!("domain: {error}")))?);
         let fixed =
             domain.cells.or(domain.refine.map(|_| cells)).map(|cells| cells << domain.refine.unwrap_or(0));
-        Ok(Self { shape: Some(shape), outline, census: None, order, tensor, fixed })
+        Ok(Self { shape: Some(shape), outline, census: None, file: None, order, tensor, fixed })
     }
 
     pub fn dimension(&self) -> usize {
@@ -137,12 +141,15 @@ impl Domain {
         }
     }
 
-    /// Cheaper spaces than that of a resolution, from the coarsest at level 0.
-    pub fn rung(&self, resolution: usize, level: usize) -> Option<Coarse> {
+    /// Cheaper spaces than that of a resolution, from the coarsest at level 0. A shape's have multiples of
+    /// `step` cells. If the equation `lumps`, a box's have quadratic tensor cells, which then need no assembly.
+    pub fn rung(&self, resolution: usize, level: usize, step: usize, lumps: bool) -> Option<Coarse> {
         let Some(shape) = &self.shape else {
             let (refinements, order) = (level / 2, 1 + level % 2);
             // The solver's own space in single precision needs a second factor, which a large one does not repay.
-            if (refinements, order) == (resolution, 2) && self.nodes(resolution, 2) > 3e4 {
+            if (refinements, order) == (resolution, 2)
+                && (self.order == 1 && !lumps || self.nodes(resolution, 2) > 3e4)
+            {
                 return None;
             }
             let space = (refinements <= resolution)
@@ -150,12 +157,12 @@ impl Domain {
                 .ok()?;
             return Some(Coarse { space, lumped: order == 1 });
         };
-        let mut ladder = std::iter::successors(Some(4usize), |&cells| {
-            (cells < resolution).then(|| (cells * 5).div_ceil(4).min(resolution))
+        let mut ladder = std::iter::successors(Some(4usize.next_multiple_of(step)), |&cells| {
+            (cells < resolution).then(|| (cells * 5).div_ceil(4).next_multiple_of(step).min(resolution))
         });
-        let is_box = self.box_size().is_some();
-        let mesh = shape.mesh(ladder.nth(level)?, is_box).ok()?;
-        Some(Coarse { space: Space::new(Arc::new(mesh), 2), lumped: is_box })
+        let lumped = lumps && self.box_size().is_some();
+        let mesh = shape.mesh(ladder.nth(level)?, if lumps { lumped } else { self.tensor }).ok()?;
+        Some(Coarse { space: Space::new(Arc::new(mesh), if lumps { 2 } else { self.order }), lumped })
     }
 
     /// The number of coordinates that users give for a point: three if the mesh lies in a tilted plane.
@@ -225,8 +232,8 @@ pub(crate) fn describe(coordinates: &[f64]) -> String {
     )
 }
 
-fn read_mesh(path: &Path) -> Result<(Mesh, Census)> {
-    let file = driftwell_formats::mesh::read(path)?;
+fn read_mesh(bytes: &[u8], path: &Path) -> Result<(Mesh, Census)> {
+    let file = driftwell_formats::mesh::parse(bytes, path)?;
     let mut builder = MeshBuilder::new(file.points.clone());
     let groups: Vec<_> =
         file.groups.iter().map(|group| builder.add_group(&group.name, group.dimension)).collect();

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::Domain;
+use super::Setup;
 use crate::error::{Result, refuse};
 
 /// The machine's memory, or its container's if that is less.
@@ -14,20 +14,28 @@ static LIMIT: LazyLock<f64> = LazyLock::new(|| {
 });
 
 /// Bytes at the peak of a run, without the observations.
-pub(crate) fn estimate_memory(domain: &Domain, resolution: usize, modes: usize) -> f64 {
+pub(crate) fn estimate_memory(setup: &Setup, resolution: usize, modes: usize) -> f64 {
+    let (domain, equation) = (&setup.domain, &setup.equation);
     let (nodes, modes) = (domain.nodes(resolution, domain.order), modes as f64);
     let fill = nodes * [3.0, 4.0 * nodes.log2(), 13.0 * nodes.cbrt()][domain.dimension() - 1];
     // The mesh check's finer mesh takes the most for each node.
     let per_node = [1e3, 4e3, 2e4][domain.dimension() - 1];
     let basis = if domain.box_size().is_some() { 3.0 * modes.min(200.0) } else { 4.0 * modes };
-    4e7 + 24.0 * fill + nodes * (per_node + 8.0 * basis) + 40.0 * modes * modes.min(2000.0)
+    let per_operator = 24.0 * fill + nodes * per_node / 4.0;
+    // A state on the finer mesh.
+    let per_channel = nodes * 16.0 * (1 << domain.dimension()) as f64;
+    4e7 + equation.shares.len() as f64 * per_operator
+        + equation.channels() as f64 * per_channel
+        + nodes * (0.75 * per_node + 8.0 * basis)
+        + 40.0 * modes * modes.min(2000.0)
 }
 
-pub(crate) fn require_memory(domain: &Domain, resolution: usize, modes: usize) -> Result<()> {
+pub(crate) fn require_memory(setup: &Setup, resolution: usize, modes: usize) -> Result<()> {
+    let domain = &setup.domain;
     let what =
         format!("a mesh of about {:.0} nodes with {modes} modes", domain.nodes(resolution, domain.order));
     require(
-        estimate_memory(domain, resolution, modes),
+        estimate_memory(setup, resolution, modes),
         &what,
         &format!("lower {} or prior.modes", domain.key()),
     )

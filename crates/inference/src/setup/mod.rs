@@ -1,54 +1,88 @@
 //! From a problem to what the stages work on: meshes, boundary values, observations and bases.
 
 mod basis;
+mod channels;
 mod data;
 mod domain;
+mod equation;
+mod formulas;
 mod memory;
+mod noise;
 mod regions;
+mod spectra;
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use driftwell_fem::{Locator, Point, Space};
-use driftwell_models::{Dirichlet, Observations};
-use driftwell_param::{Basis, Link, Parameterisation};
-use driftwell_problem::{BasisKind, ByGroup, Formula, Functional, LinkKind, Model, Problem, Region, Scale};
+use driftwell_formats::table::Image;
+use driftwell_models::{Equation, Observations};
+use driftwell_param::{Basis, Function, Link, Parameterisation};
+use driftwell_problem::{BasisKind, Formula, Functional, LinkKind, Model, Problem, Region, Scale};
 
+pub(crate) use channels::channel_columns;
 pub(crate) use data::{Data, read_points};
 pub(crate) use domain::Domain;
+pub(crate) use equation::is_driven;
 pub(crate) use memory::{estimate_memory, require_memory};
+pub(crate) use noise::{Factor, NoiseSetting, spread};
 pub(crate) use regions::region_weights;
+pub(crate) use spectra::{Readout, absorption, chromophores, plain_name, readouts};
 
 use crate::error::{Result, refuse};
 
 /// The number of modes for a command that has no fit to choose them from.
 pub(crate) const DEFAULT_MODES: usize = 64;
 
-/// A problem whose domain is built and whose formulas have been tried on it.
-pub(crate) struct Setup {
+/// A problem whose domain is built.
+pub(crate) struct Site {
     pub problem: Problem,
     pub domain: Arc<Domain>,
-    pub boundary: Dirichlet,
     /// On a mesh that shows the geometry, whatever resolution the fit will use.
     pub locator: Locator,
     pub notes: Vec<String>,
 }
 
+impl Site {
+    /// Says something now, and keeps it for the summary.
+    pub fn note(&mut self, note: String) {
+        if !self.notes.contains(&note) {
+            log::warn!("{note}");
+            self.notes.push(note);
+        }
+    }
+}
+
+/// A [`Site`] with its equation, whose formulas have been tried on the domain.
+pub(crate) struct Setup {
+    site: Site,
+    pub equation: Arc<Equation>,
+}
+
+impl Deref for Setup {
+    type Target = Site;
+
+    fn deref(&self) -> &Site {
+        &self.site
+    }
+}
+
+impl DerefMut for Setup {
+    fn deref_mut(&mut self) -> &mut Site {
+        &mut self.site
+    }
+}
+
 impl Setup {
     pub fn new(problem: &Problem) -> Result<Self> {
-        let domain = Arc::new(Domain::new(&problem.domain)?);
-        let Model::Schrodinger { boundary } = &problem.model;
-        let parts = match boundary {
-            ByGroup::Everywhere(formula) => vec![(None, domain.function(formula, "model.boundary")?)],
-            ByGroup::Groups(formulas) => (formulas.iter())
-                .map(|(name, formula)| {
-                    let key = format!("model.boundary.{name}");
-                    Ok((
-                        Some(domain.group(name, domain.dimension() - 1, &key)?),
-                        domain.function(formula, &key)?,
-                    ))
-                })
-                .collect::<Result<_>>()?,
-        };
+        let mut setup = Self::with_mesh(problem, None)?;
+        problem.unused_settings().into_iter().for_each(|note| setup.note(note));
+        Ok(setup)
+    }
+
+    /// With the content of the mesh file, if it is at hand.
+    pub fn with_mesh(problem: &Problem, mesh_file: Option<Arc<Vec<u8>>>) -> Result<Self> {
+        let domain = Arc::new(Domain::new(&problem.domain, mesh_file)?);
         let locator = Locator::new(domain.outline().clone());
         if let Some(point) = (!domain.is_shape()).then(|| locator.inner_wall()).flatten() {
             refuse!(
@@ -57,80 +91,65 @@ impl Setup {
                 domain.describe(&point)
             );
         }
-        let mut setup = Self {
-            problem: problem.clone(),
-            domain,
-            boundary: Dirichlet { parts },
-            locator,
-            notes: Vec::new(),
-        };
+        let mut site = Site { problem: problem.clone(), domain, locator, notes: Vec::new() };
+        let setup = Self { equation: Arc::new(site.equation()?), site };
         setup.check_formulas(&Space::new(setup.domain.outline().clone(), 2))?;
-        problem.unused_settings().into_iter().for_each(|note| setup.note(note));
         Ok(setup)
     }
 
-    /// Says something now, and keeps it for the summary.
-    pub fn note(&mut self, note: String) {
-        log::warn!("{note}");
-        self.notes.push(note);
+    /// What results call the coefficient.
+    pub fn coefficient_name(&self) -> &'static str {
+        match self.problem.model {
+            Model::Schrodinger { .. } => "f",
+            Model::Darcy(_) => "conductivity",
+            Model::Photoacoustic(_) => "absorption",
+        }
+    }
+
+    /// The key that says what happens at the boundary.
+    pub fn boundary_key(&self) -> &'static str {
+        if self.equation.absorbed.is_some() { "model.illumination" } else { "model.boundary" }
     }
 
     /// The solver's space at a resolution, once it is known to fit in memory with this many modes.
     pub fn space(&self, resolution: usize, modes: usize) -> Result<Arc<Space>> {
-        require_memory(&self.domain, resolution, modes)?;
+        require_memory(self, resolution, modes)?;
         let space = Space::new(self.domain.mesh(resolution)?, self.problem.domain.order);
         self.check_formulas(&space)?;
         Ok(Arc::new(space))
     }
 
-    fn check_formulas(&self, space: &Space) -> Result<()> {
-        if let Some(node) = self.boundary.lift(space).iter().position(|value| !value.is_finite()) {
-            let place = self.domain.describe(&space.points()[node]);
-            let groups = space.mesh().groups().iter().enumerate().filter(|(index, group)| {
-                let is_given =
-                    self.boundary.parts.iter().any(|(given, _)| given.is_none_or(|given| given == *index));
-                !is_given
-                    && group.dimension + 1 == self.domain.dimension()
-                    && space.group_nodes(*index).contains(&(node as u32))
-            });
-            match groups.map(|(_, group)| &group.name).next() {
-                Some(name) => refuse!(
-                    "model.boundary gives no value for the group {name:?}, which holds the boundary point {place}"
-                ),
-                None => refuse!(
-                    "model.boundary has no finite value at the boundary point {place}; give one for the whole boundary"
-                ),
-            }
-        }
-        let background = self.background()?;
-        if let Some(point) =
-            space.points().iter().find(|point| !(background(point) > 0.0 && background(point).is_finite()))
-        {
-            refuse!(
-                "prior.background is {} at {}; it must be positive everywhere",
-                background(point),
-                self.domain.describe(point)
-            );
-        }
-        Ok(())
+    pub fn has_free_background(&self) -> bool {
+        self.problem.prior.background.is_none() && self.problem.prior.backgrounds.is_empty()
     }
 
-    /// The background where it is given, and else 1.
-    fn background(&self) -> Result<domain::Function> {
-        self.domain.function(
-            self.problem.prior.background.as_ref().unwrap_or(&Formula::constant(1.0)),
-            "prior.background",
-        )
+    /// Each field's background where it is given, and else 1.
+    fn backgrounds(&self) -> Result<Vec<Function>> {
+        let (prior, names, key) = (&self.problem.prior, chromophores(&self.problem), "prior.background");
+        let shared =
+            self.domain.function(prior.background.as_ref().unwrap_or(&Formula::constant(1.0)), key)?;
+        let mut backgrounds = vec![prior.backgrounds.is_empty().then_some(shared); names.len().max(1)];
+        for (name, formula) in &prior.backgrounds {
+            backgrounds[spectra::find(names, name, key)?] = Some(self.domain.function(formula, key)?);
+        }
+        match backgrounds.iter().position(Option::is_none) {
+            Some(missing) => refuse!(
+                "{key} gives no value for {:?}; give one for each chromophore, or none",
+                names[missing].0
+            ),
+            None => Ok(backgrounds.into_iter().flatten().collect()),
+        }
     }
 
     pub fn parameterisation(&self, basis: Basis) -> Result<Parameterisation> {
         let link = if self.problem.prior.link == LinkKind::Exp { Link::Exp } else { Link::Softplus };
-        Ok(Parameterisation {
-            basis,
-            link,
-            background: self.background()?,
-            free_background: self.problem.prior.background.is_none(),
-        })
+        let (backgrounds, free_background) = (self.backgrounds()?, self.has_free_background());
+        Ok(Parameterisation { basis, link, backgrounds, free_background, trends: Vec::new() })
+    }
+
+    /// The prior sd of each field's each mode, over the scale.
+    pub fn spectrum(&self, basis: &Basis) -> Vec<f64> {
+        basis.spectrum(self.problem.prior.smoothness).repeat(self.equation.shares[0].len())
     }
 
     /// The prior's scale for this many observations, unless it is unknown.
@@ -156,15 +175,17 @@ impl Setup {
         let (mut functionals, mesh) = (self.problem.functionals.clone(), self.domain.outline());
         let regions = mesh.groups().iter().filter(|group| group.dimension == mesh.dimension());
         for group in regions.filter(|_| self.problem.prior.basis == BasisKind::Regions) {
-            let name =
-                format!("f_{}", group.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
-            if functionals.iter().all(|functional| functional.name != name) {
-                functionals.push(Functional {
-                    name,
-                    region: Some(Region(group.name.clone())),
-                    minus: None,
-                    threshold: None,
-                });
+            for readout in readouts(&self.problem) {
+                let of = (!readout.name.is_empty()).then_some(readout.name);
+                let name = format!(
+                    "{}_{}",
+                    of.as_deref().unwrap_or(self.coefficient_name()),
+                    plain_name(&group.name)
+                );
+                if functionals.iter().all(|functional| functional.name != name) {
+                    let region = Some(Region(group.name.clone()));
+                    functionals.push(Functional { name, region, minus: None, threshold: None, of });
+                }
             }
         }
         functionals
@@ -179,29 +200,20 @@ impl Setup {
 pub(crate) struct Inputs {
     pub setup: Setup,
     pub observations: Arc<Observations>,
-    /// The noise's sd or the guess at it; with an sd for each row, their common factor.
-    pub noise: f64,
-    pub noise_is_known: bool,
+    pub noise: NoiseSetting,
+    /// The grid, if the observations are images on one.
+    pub image: Option<Image>,
     pub probes: Vec<Point>,
 }
 
 impl Inputs {
     pub fn read(problem: &Problem) -> Result<Self> {
         let mut setup = Setup::new(problem)?;
-        let Some(Data { observations, noise, noise_is_known }) = Data::read(&mut setup)? else {
+        let Some(Data { observations, noise, image }) = Data::read(&mut setup)? else {
             refuse!("the problem has no observations; add a [data] section with file = \"observations.csv\"");
         };
-        if setup
-            .boundary
-            .lift(&Space::new(setup.domain.outline().clone(), 2))
-            .iter()
-            .all(|&value| value == 0.0)
-        {
-            refuse!(
-                "model.boundary is zero everywhere, so u is zero whatever f is; give the boundary values of the experiment"
-            );
-        }
+        setup.require_signal()?;
         let probes = setup.probes()?;
-        Ok(Self { setup, observations: Arc::new(observations), noise, noise_is_known, probes })
+        Ok(Self { setup, observations: Arc::new(observations), noise, image, probes })
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use driftwell_problem::Geometry;
+use driftwell_models::NoiseShape;
+use driftwell_problem::{Geometry, Noise, Problem};
 use driftwell_sampler::Report;
+use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
@@ -30,6 +32,17 @@ pub(crate) struct Description {
     pub checks: Vec<Check>,
     pub notes: Vec<String>,
     pub stages: Vec<Stage>,
+    #[serde(default = "crate::summary::first_coefficient")]
+    pub coefficient: String,
+    #[serde(default)]
+    pub noise: NoiseFound,
+}
+
+/// The noise's common factor, or its estimate if it is sampled, and its shape.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct NoiseFound {
+    pub sd: f64,
+    pub shape: NoiseShape,
 }
 
 impl Description {
@@ -41,7 +54,18 @@ impl Description {
 
     pub fn from_json(text: &[u8], path: &std::path::Path) -> crate::error::Result<Self> {
         match serde_json::from_slice::<Self>(text) {
-            Ok(description) if description.format_version <= Self::FORMAT_VERSION => Ok(description),
+            Ok(mut description) if description.format_version == 1 => {
+                // Its noise is in the problem alone, unless a column of sds overrides that.
+                let noise = Problem::parse(&description.problem, "".as_ref(), &[])
+                    .ok()
+                    .and_then(|problem| problem.data?.noise);
+                let is_overridden =
+                    description.notes.iter().any(|note| note.starts_with("data.noise has no effect"));
+                description.noise.sd =
+                    if let (Some(Noise::Fixed(sd)), false) = (noise, is_overridden) { sd } else { 1.0 };
+                Ok(Self { format_version: Self::FORMAT_VERSION, ..description })
+            }
+            Ok(description) if description.format_version == Self::FORMAT_VERSION => Ok(description),
             _ => crate::error::refuse!(
                 "{} is not in a format that this release reads; a newer Driftwell may have written it",
                 path.display()
@@ -51,8 +75,8 @@ impl Description {
 }
 
 /// The numbers that are recorded of each draw, in order: θ, the unknown scalars, the probes, the
-/// functionals, and then each [`Stat`].
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// functionals, any further vectors, and then each [`Stat`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Columns {
     pub modes: usize,
     pub scalars: Vec<String>,
@@ -60,7 +84,20 @@ pub(crate) struct Columns {
     pub probes: Vec<String>,
     /// Each functional's name and threshold.
     pub functionals: Vec<(String, Option<f64>)>,
+    #[serde(default)]
+    pub vectors: Vec<Vector>,
 }
+
+/// The boundary's modes, or another readout at the probes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Vector {
+    pub name: String,
+    pub dimension: String,
+    pub length: usize,
+}
+
+/// The name of the boundary's modes.
+pub(crate) const BOUNDARY: &str = "boundary";
 
 impl Columns {
     pub fn scalar(&self, name: &str) -> Option<usize> {
@@ -75,9 +112,36 @@ impl Columns {
         self.probes().end..self.probes().end + self.functionals.len()
     }
 
+    /// Each further vector with its columns.
+    pub fn placed_vectors(&self) -> impl Iterator<Item = (&Vector, Range<usize>)> {
+        self.vectors.iter().scan(self.functionals().end, |end, vector| {
+            *end += vector.length;
+            Some((vector, *end - vector.length..*end))
+        })
+    }
+
+    /// The model's parameters, from rows of recorded quantities.
+    pub fn parameters(&self, recorded: MatRef<'_, f64>) -> Mat<f64> {
+        let scalars = (self.modes..)
+            .zip(&self.scalars)
+            .filter(|(_, name)| !["scale", "noise"].contains(&name.as_str()));
+        let boundary = self
+            .placed_vectors()
+            .filter(|(vector, _)| vector.name == BOUNDARY)
+            .flat_map(|(_, columns)| columns);
+        let sources: Vec<_> = ((0..self.modes).map(|column| (column, false)))
+            .chain(scalars.map(|(column, name)| (column, name != "offset")))
+            .chain(boundary.map(|column| (column, false)))
+            .collect();
+        Mat::from_fn(recorded.nrows(), sources.len(), |row, k| match sources[k] {
+            (column, true) => recorded[(row, column)].ln(),
+            (column, false) => recorded[(row, column)],
+        })
+    }
+
     /// The number of columns that describe the posterior, and not the sampler.
     pub fn quantities(&self) -> usize {
-        self.functionals().end
+        self.functionals().end + self.vectors.iter().map(|vector| vector.length).sum::<usize>()
     }
 
     pub fn stat(&self, stat: Stat) -> usize {
@@ -96,6 +160,10 @@ impl Columns {
             self.scalars[column - self.modes].clone()
         } else if column < self.probes().end {
             format!("probe[{}]", column - self.probes().start)
+        } else if let Some((vector, columns)) =
+            self.placed_vectors().find(|placed| placed.1.contains(&column))
+        {
+            format!("{}[{}]", vector.name, column - columns.start)
         } else {
             self.functionals[column - self.probes().end].0.clone()
         }
@@ -149,9 +217,9 @@ impl Fingerprint {
         let mut problem = inputs.setup.problem.clone();
         (problem.sampler.ess, problem.sampler.draws, problem.sampler.max_gradients, problem.sampler.seed) =
             (None, None, None, 0);
-        problem.output.probes = None;
+        problem.output = Default::default();
         if let Some(data) = &mut problem.data {
-            (data.file, data.mask) = ("data".into(), None);
+            (data.files, data.mask) = (vec!["data".into()], None);
         }
         let mut mesh = Xxh3::new();
         if let Geometry::Mesh(path) = &mut problem.domain.geometry {
@@ -170,6 +238,7 @@ impl Fingerprint {
         ] {
             data.update(bytemuck::cast_slice(values));
         }
+        observations.rows.iter().skip(1).for_each(|rows| data.update(bytemuck::cast_slice(rows)));
         let probes = xxh3_64(bytemuck::cast_slice(&inputs.probes));
         Self { settings: problem.to_toml(), observations: data.digest(), mesh: mesh.digest(), probes }
     }

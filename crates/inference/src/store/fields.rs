@@ -1,48 +1,97 @@
-//! Moments and quantiles of the coefficient at the mesh's points.
+//! Moments and quantiles of the fields at fixed points.
 
 use driftwell_diagnostics::quantiles;
-use faer::{ColRef, Mat};
+use driftwell_fem::Point;
+use driftwell_param::{Link, Parameterisation, Sampled};
+use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::{Draws, Scene};
-use crate::error::Result;
+use crate::setup::Readout;
 
 /// The names of the statistics, in the order in which they are given.
-pub(super) const STATISTICS: [&str; 6] = ["mean", "sd", "q05", "q50", "q95", "map"];
+pub(crate) const STATISTICS: [&str; 6] = ["mean", "sd", "q05", "q50", "q95", "map"];
 /// Evenly spaced draws that are enough for a picture: a quantile's error is then 0.03 sd.
-const MOST_DRAWS: usize = 4096;
-const POINTS_AT_ONCE: usize = 32;
+pub(crate) const MOST_DRAWS: usize = 4096;
+const POINTS_AT_ONCE: usize = 64;
 
-/// The statistics at each point.
-pub(super) fn field_statistics(draws: &Draws, scene: &Scene) -> Result<Vec<[f64; 6]>> {
-    let (columns, modes) = (&draws.description.columns, draws.description.columns.modes);
-    let stride = (draws.count() * draws.description.chains).div_ceil(MOST_DRAWS);
-    let thetas = draws.read(0..modes, stride)?;
-    let factors = match columns.scalar("background") {
-        Some(column) => draws.read(column..column + 1, stride)?,
-        None => Mat::ones(thetas.nrows(), 1),
-    };
-    let mode_factor = scene.mode.get(modes).map_or(1.0, |logarithm| logarithm.exp());
-    let mut statistics = vec![[0.0; 6]; scene.points.len()];
-    statistics.par_chunks_mut(POINTS_AT_ONCE).enumerate().for_each(|(block, statistics)| {
-        let first = block * POINTS_AT_ONCE;
-        let basis = scene.basis.rows(first..first + statistics.len());
-        let (mut latent, at_mode) =
-            (&thetas * basis.transpose(), &basis * ColRef::from_slice(&scene.mode[..modes]));
-        for (point, statistics) in statistics.iter_mut().enumerate() {
-            let values = latent.col_as_slice_mut(point);
-            values
-                .iter_mut()
-                .zip(factors.col_as_slice(0))
-                .for_each(|(value, factor)| *value = factor * scene.link.value(*value));
-            let mean = values.iter().sum::<f64>() / values.len() as f64;
-            let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>()
-                / (values.len().max(2) - 1) as f64;
-            let [low, median, high] = quantiles(values, [0.05, 0.5, 0.95]);
-            *statistics =
-                [mean, variance.sqrt(), low, median, high, mode_factor * scene.link.value(at_mode[point])]
-                    .map(|value| value * scene.background[first + point]);
+/// The first five statistics of some values, whose order is lost.
+pub(crate) fn describe_values(values: &mut [f64]) -> [f64; 5] {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let variance =
+        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64;
+    let [low, median, high] = quantiles(values, [0.05, 0.5, 0.95]);
+    [mean, variance.sqrt(), low, median, high]
+}
+
+/// All that turns parameters into fields at some points.
+pub(crate) struct Sites {
+    pub basis: Sampled,
+    /// The known factor of each field.
+    pub backgrounds: Vec<Vec<f64>>,
+    pub link: Link,
+    pub free_background: bool,
+}
+
+impl Sites {
+    pub fn new(parameterisation: &Parameterisation, points: &[Point]) -> Self {
+        let at_points =
+            |background: &driftwell_param::Function| points.iter().map(|point| background(point)).collect();
+        Self {
+            basis: parameterisation.basis.sample(points),
+            backgrounds: parameterisation.backgrounds.iter().map(at_points).collect(),
+            link: parameterisation.link,
+            free_background: parameterisation.free_background,
         }
-    });
-    Ok(statistics)
+    }
+
+    /// For each point in turn, `digest` of each readout's values at the rows of `parameters`.
+    pub fn digest<T: Send>(
+        &self,
+        parameters: MatRef<'_, f64>,
+        readouts: &[Readout],
+        digest: impl Fn(&mut [f64]) -> T + Sync,
+    ) -> Vec<Vec<T>> {
+        let (points, count) = (self.basis.points(), self.backgrounds.len());
+        let of_block = |first: usize| {
+            let basis = self.basis.rows(first..points.min(first + POINTS_AT_ONCE));
+            let (modes, mut values) = (basis.ncols(), vec![0.0; parameters.nrows()]);
+            let field = |index: usize| {
+                let mut field = parameters.subcols(index * modes, modes) * basis.transpose();
+                let level = |draw: usize| {
+                    if self.free_background { parameters[(draw, count * modes + index)].exp() } else { 1.0 }
+                };
+                let levels: Vec<_> = (0..parameters.nrows()).map(level).collect();
+                for (column, background) in field.col_iter_mut().zip(&self.backgrounds[index][first..]) {
+                    column
+                        .iter_mut()
+                        .zip(&levels)
+                        .for_each(|(value, level)| *value = background * level * self.link.value(*value));
+                }
+                field
+            };
+            let fields: Vec<Mat<f64>> = (0..count).map(field).collect();
+            let mut of_readout = |readout: &Readout, point: usize| {
+                values
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(draw, value)| *value = readout.of(|index| fields[index][(draw, point)]));
+                digest(&mut values)
+            };
+            (0..basis.nrows())
+                .map(|point| readouts.iter().map(|readout| of_readout(readout, point)).collect())
+                .collect::<Vec<_>>()
+        };
+        (0..points).into_par_iter().step_by(POINTS_AT_ONCE).flat_map_iter(of_block).collect()
+    }
+
+    /// The statistics of each readout at each point, from draws of the parameters in rows, and their mode.
+    pub fn statistics(&self, draws: &Mat<f64>, mode: &[f64], readouts: &[Readout]) -> Vec<Vec<[f64; 6]>> {
+        let mut rows = draws.clone();
+        rows.push_row(ColRef::from_slice(mode).transpose());
+        self.digest(rows.as_ref(), readouts, |values| {
+            let (&mut at_mode, drawn) = values.split_last_mut().expect("the mode");
+            let [mean, sd, low, median, high] = describe_values(drawn);
+            [mean, sd, low, median, high, at_mode]
+        })
+    }
 }

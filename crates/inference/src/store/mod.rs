@@ -3,21 +3,27 @@
 mod description;
 mod draws;
 mod fields;
+mod image;
+mod pointwise;
 mod posterior;
+mod replay;
 mod scene;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use description::{Columns, Description, Fingerprint, Stat};
+pub(crate) use description::{BOUNDARY, Columns, Description, Fingerprint, NoiseFound, Stat, Vector};
 pub(crate) use draws::{Draws, journal_path};
+pub(crate) use fields::{MOST_DRAWS, STATISTICS, Sites, describe_values};
+pub(crate) use pointwise::require_room_for_pointwise;
 pub(crate) use posterior::{PosteriorFile, write_posterior};
-pub(crate) use scene::Scene;
+pub(crate) use replay::Replay;
+pub(crate) use scene::{Scene, shown_space};
 
 /// Of the posterior file and the journal. Every later release must open every earlier version.
-const FORMAT_VERSION: i64 = 1;
+const FORMAT_VERSION: i64 = 2;
 /// Of the sampler's state within them. State of another version is dropped, and the draws are kept.
-const STATE_VERSION: u8 = 1;
+const STATE_VERSION: u8 = 2;
 
 /// A part of the sampler's state, as bytes.
 pub(crate) fn encode(state: &impl Serialize) -> Vec<u8> {

@@ -3,11 +3,10 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use driftwell_diagnostics::{Estimate, quantiles};
+use driftwell_diagnostics::Estimate;
 use driftwell_formats::netcdf::{Reader, Writer};
 use faer::{Mat, MatRef};
 
-use super::fields::{STATISTICS, field_statistics};
 use super::{Columns, Description, Draws, FORMAT_VERSION, Scene, Stat};
 use crate::Summary;
 use crate::error::{Result, refuse};
@@ -23,13 +22,15 @@ struct Variable {
     name: String,
     columns: Range<usize>,
     /// The name of the dimension after chain and draw, if there is one.
-    dimension: Option<&'static str>,
+    dimension: Option<String>,
 }
 
 fn variables(description: &Description) -> Vec<Variable> {
     let columns: &Columns = &description.columns;
     let vectors = [("theta", 0..columns.modes, "mode"), ("probe", columns.probes(), "point")];
-    let vectors = vectors.into_iter().filter(|(_, columns, _)| !columns.is_empty());
+    let further =
+        columns.placed_vectors().map(|(vector, columns)| (&*vector.name, columns, &*vector.dimension));
+    let vectors = vectors.into_iter().chain(further).filter(|(_, columns, _)| !columns.is_empty());
     let scalars = (columns.modes..columns.probes().start)
         .chain(columns.functionals())
         .map(|column| ("posterior", columns.name(column), column));
@@ -42,7 +43,7 @@ fn variables(description: &Description) -> Vec<Variable> {
             group: "posterior",
             name: name.into(),
             columns,
-            dimension: Some(dimension),
+            dimension: Some(dimension.into()),
         })
         .chain(scalars.chain(stats).map(|(group, name, column)| Variable {
             group,
@@ -68,7 +69,7 @@ impl Variable {
         let (group, name, chains) = (self.group, &self.name, draws.description.chains);
         let dimensions: Vec<_> = [("chain", chains), ("draw", draws.count())]
             .into_iter()
-            .chain(self.dimension.map(|name| (name, self.columns.len())))
+            .chain(self.dimension.as_deref().map(|name| (name, self.columns.len())))
             .collect();
         match () {
             () if self.is(Stat::Diverging) => file.declare::<bool>(group, name, &dimensions)?,
@@ -129,29 +130,32 @@ pub(crate) fn write_posterior(
     file.attribute("", "trustworthy", i64::from(summary.trustworthy))?;
     variables(description).iter().try_for_each(|variable| variable.write(&mut file, draws))?;
     if let Some(scene) = scene {
-        scene.write(&mut file, description.columns.modes)?;
-        let statistics = field_statistics(draws, scene)?;
-        let column = |index: usize| statistics.iter().map(|point| point[index]).collect::<Vec<_>>();
-        for (index, name) in STATISTICS.iter().enumerate() {
-            file.variable("field", name, &[("point", statistics.len())], &column(index))?;
-        }
-        let ([least, greatest], [sd]) =
-            (quantiles(&mut column(0), [0.0, 1.0]), quantiles(&mut column(1), [0.5]));
-        summary.field =
-            Some([least, greatest, sd]).filter(|range| range.iter().all(|value| value.is_finite()));
+        summary.field = scene.write(&mut file, draws)?;
     }
     write_diagnostics(&mut file, &description.columns, estimates, summary)?;
     file.attribute("state", "description", description.to_json())?;
-    for (name, mut bytes) in STATE.into_iter().zip(draws.state()?).filter(|(_, bytes)| !bytes.is_empty()) {
-        bytes.resize(bytes.len().next_multiple_of(STATE_ROW), 0);
-        file.variable(
-            "state",
-            name,
-            &[(&format!("{name}_row"), bytes.len() / STATE_ROW), ("byte", STATE_ROW)],
-            &bytes,
-        )?;
+    for (name, bytes) in STATE.into_iter().zip(draws.state()?).filter(|(_, bytes)| !bytes.is_empty()) {
+        write_bytes(&mut file, name, &bytes)?;
     }
     Ok(file.finish()?)
+}
+
+pub(super) fn write_bytes(file: &mut Writer, name: &str, bytes: &[u8]) -> Result<()> {
+    let (rows, mut padded) = (bytes.len().div_ceil(STATE_ROW), bytes.to_vec());
+    padded.resize(rows * STATE_ROW, 0);
+    file.attribute("state", &format!("{name}_bytes"), bytes.len() as i64)?;
+    Ok(file.variable("state", name, &[(&format!("{name}_row"), rows), ("byte", STATE_ROW)], &padded)?)
+}
+
+/// In a file of version 1, the bytes keep their padding.
+pub(super) fn read_bytes(file: &Reader, name: &str) -> Result<Option<Vec<u8>>> {
+    let Some(mut bytes) = file.has("state", name).then(|| file.read::<u8>("state", name)).transpose()? else {
+        return Ok(None);
+    };
+    bytes.truncate(
+        file.integer("state", &format!("{name}_bytes")).map_or(usize::MAX, |length| length as usize),
+    );
+    Ok(Some(bytes))
 }
 
 fn write_diagnostics(
@@ -212,17 +216,51 @@ impl PosteriorFile {
     }
 
     pub fn scene(&self) -> Result<Option<Scene>> {
-        self.file
-            .has("mesh", "points")
-            .then(|| Scene::read(&self.file, self.description.columns.modes))
-            .transpose()
+        self.file.has("mesh", "points").then(|| Scene::read(&self.file, &self.description)).transpose()
+    }
+
+    pub fn has_log_likelihood(&self) -> bool {
+        self.file.has("log_likelihood", "value")
+    }
+
+    /// The recorded quantities of up to about `most` evenly spaced draws, in rows, chain after chain.
+    pub fn spaced_draws(&self, most: usize) -> Result<Mat<f64>> {
+        let (chains, count, columns) =
+            (self.description.chains, self.summary.draws, &self.description.columns);
+        let stride = (chains * count).div_ceil(most).max(1);
+        let (kept, at_once) = (count.div_ceil(stride), Draws::at_once(chains * columns.count()));
+        let mut spaced = Mat::zeros(chains * kept, columns.quantities());
+        for range in (0..count).step_by(at_once).map(|first| first..count.min(first + at_once)) {
+            let round = self.round(range.clone())?;
+            for (chain, draw) in (0..chains).flat_map(|chain| {
+                (range.start.next_multiple_of(stride)..range.end)
+                    .step_by(stride)
+                    .map(move |draw| (chain, draw))
+            }) {
+                let row = round.row(chain * range.len() + draw - range.start);
+                spaced.row_mut(chain * kept + draw / stride).copy_from(row.subcols(0, columns.quantities()));
+            }
+        }
+        Ok(spaced)
+    }
+
+    /// Some draws of every chain, laid out as a round of a journal.
+    fn round(&self, draws: Range<usize>) -> Result<Mat<f64>> {
+        let rows = self.description.chains * draws.len();
+        let mut round = Mat::zeros(rows, self.description.columns.count());
+        for variable in variables(&self.description) {
+            let (values, width) =
+                (variable.read(&self.file, self.description.chains, draws.clone())?, variable.columns.len());
+            round
+                .subcols_mut(variable.columns.start, width)
+                .copy_from(MatRef::from_row_major_slice(&values, rows, width));
+        }
+        Ok(round)
     }
 
     /// The plan, the tuning and the checkpoint, each empty if the file has none.
     pub fn state(&self) -> Result<[Vec<u8>; 3]> {
-        let [plan, tuning, checkpoint] = STATE.map(|name| {
-            self.file.has("state", name).then(|| self.file.read::<u8>("state", name)).transpose()
-        });
+        let [plan, tuning, checkpoint] = STATE.map(|name| read_bytes(&self.file, name));
         Ok([plan?, tuning?, checkpoint?].map(Option::unwrap_or_default))
     }
 
@@ -234,15 +272,7 @@ impl PosteriorFile {
             let (mut round, mut row) = (Mat::zeros(chains * range.len(), columns), 0);
             for source in files {
                 let rows = source.description.chains * range.len();
-                for variable in variables(&source.description) {
-                    let (values, width) = (
-                        variable.read(&source.file, source.description.chains, range.clone())?,
-                        variable.columns.len(),
-                    );
-                    round
-                        .submatrix_mut(row, variable.columns.start, rows, width)
-                        .copy_from(MatRef::from_row_major_slice(&values, rows, width));
-                }
+                round.subrows_mut(row, rows).copy_from(source.round(range.clone())?);
                 row += rows;
             }
             draws.append(round.as_ref(), if range.end == count { checkpoint } else { &[] })?;

@@ -1,42 +1,68 @@
 //! The mesh, the data and the basis as a posterior file holds them: all that turns draws into fields.
 
-use driftwell_fem::{Boundary, CellKind, Point};
+use std::sync::Arc;
+
+use driftwell_diagnostics::quantiles;
+use driftwell_fem::{Boundary, CellKind, Point, Space};
 use driftwell_formats::netcdf::{Reader, Writer};
-use driftwell_models::{Linearised, Observations, Schrodinger};
+use driftwell_formats::table::Image;
+use driftwell_models::{Elliptic, Linearised, Observations};
 use driftwell_param::{Link, Sampled, Waves};
+use driftwell_problem::Problem;
 use faer::MatRef;
 
-use super::Draws;
+use super::image::{filled, kept_pixels, read_grid, write_grid, write_image};
+use super::pointwise::write_pointwise;
+use super::posterior::{read_bytes, write_bytes};
+use super::{Description, Draws, MOST_DRAWS, Replay, STATISTICS, Sites};
 use crate::error::Result;
-use crate::setup::Inputs;
+use crate::setup::{Inputs, Readout, channel_columns, readouts};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// Points are in the user's coordinates.
 pub(crate) struct Scene {
-    coordinates: usize,
+    pub coordinates: usize,
     pub points: Vec<Point>,
-    cells: Vec<i64>,
-    nodes_per_cell: usize,
-    cell_kind: String,
-    observations: std::sync::Arc<Observations>,
-    probes: Vec<Point>,
-    /// The basis at the points.
-    pub basis: Sampled,
-    eigenvalues: Vec<f64>,
-    /// The known factor of the coefficient at the points.
-    pub background: Vec<f64>,
-    pub link: Link,
-    /// θ, and ln background if that is unknown, at the mode.
+    pub cells: Vec<i64>,
+    pub nodes_per_cell: usize,
+    pub cell_kind: String,
+    /// The content of the user's mesh file.
+    pub mesh_file: Option<Arc<Vec<u8>>>,
+    pub observations: Arc<Observations>,
+    /// The light's number and the wavelength of each channel, where there are several.
+    pub channels: Vec<(&'static str, Vec<f64>)>,
+    /// The signal at the mode, and the noise's sd, for each observation. Files of version 1 have neither.
+    pub fit: Option<[Vec<f64>; 2]>,
+    pub probes: Vec<Point>,
+    /// The fields at the points.
+    pub sites: Sites,
+    pub readouts: Vec<Readout>,
+    pub eigenvalues: Vec<f64>,
+    /// The parameters at the mode.
     pub mode: Vec<f64>,
+    /// The grid of the images, and the fields at the pixels that they keep.
+    pub image: Option<(Image, Sites)>,
+    /// The model, if the log-likelihood of each observation is to be written.
+    pub pointwise: Option<Arc<Elliptic>>,
+}
+
+/// The space on which results are given: the solver's, unless images show the fields in more detail than
+/// the state has, and their basis has a space of its own.
+pub(crate) fn shown_space(model: &Elliptic) -> &Arc<Space> {
+    model
+        .parameterisation()
+        .basis
+        .space()
+        .filter(|_| model.equation().absorbed.is_some())
+        .unwrap_or(model.space())
 }
 
 impl Scene {
-    pub fn new(inputs: &Inputs, model: &Schrodinger) -> Self {
-        let (domain, space, parameterisation) =
-            (&inputs.setup.domain, model.space(), model.parameterisation());
+    pub fn new(inputs: &Inputs, model: &Arc<Elliptic>, noise: f64) -> Self {
+        let (setup, space, parameterisation) = (&inputs.setup, shown_space(model), model.parameterisation());
+        let (domain, observations) = (&setup.domain, &inputs.observations);
         let lifted = |points: &[Point]| points.iter().map(|point| domain.lift(point)).collect();
-        let Observations { points, values, sds } = &*inputs.observations;
         let cell_kind = match space.mesh().kind() {
             CellKind::Segment => "segment",
             CellKind::Triangle => "triangle",
@@ -50,22 +76,109 @@ impl Scene {
             cells: space.connectivity().iter().map(|&node| node.into()).collect(),
             nodes_per_cell: space.element().node_count(),
             cell_kind: cell_kind.into(),
+            mesh_file: domain.file.clone(),
             observations: match domain.coordinates() == domain.dimension() {
-                true => inputs.observations.clone(),
+                true => observations.clone(),
                 false => {
-                    Observations { points: lifted(points), values: values.clone(), sds: sds.clone() }.into()
+                    let (channels, Observations { points, values, sds, rows, .. }) =
+                        (observations.channels(), &**observations);
+                    Observations::new(lifted(points), values.clone(), sds.clone(), rows.len(), |row| {
+                        channels[row]
+                    })
+                    .into()
                 }
             },
+            channels: channel_columns(&setup.problem),
+            fit: Some([
+                model.predictions(),
+                (0..observations.values.len())
+                    .map(|row| noise / model.measurements().inverse_sd(row))
+                    .collect(),
+            ]),
             probes: lifted(&inputs.probes),
-            basis: parameterisation.basis.sample(space.points()),
+            sites: Sites::new(parameterisation, space.points()),
+            readouts: readouts(&setup.problem),
             eigenvalues: parameterisation.basis.eigenvalues().to_vec(),
-            background: space.points().iter().map(|point| (parameterisation.background)(point)).collect(),
-            link: parameterisation.link,
             mode: model.anchor().to_vec(),
+            image: inputs.image.clone().map(|image| {
+                let sites = Sites::new(parameterisation, &kept_pixels(&image, &observations.points).1);
+                (image, sites)
+            }),
+            pointwise: setup.problem.output.log_likelihood.then(|| model.clone()),
         }
     }
 
-    pub fn write(&self, file: &mut Writer, modes: usize) -> Result<()> {
+    /// Writes everything but the draws. Gives the least and greatest mean of the coefficient, and its median sd.
+    pub fn write(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>> {
+        let columns = &draws.description.columns;
+        self.write_mesh_and_basis(file, columns.modes / self.sites.backgrounds.len())?;
+        self.write_observations(file)?;
+        self.pointwise.iter().try_for_each(|model| write_pointwise(file, draws, model))?;
+        let stride = (draws.count() * draws.description.chains).div_ceil(MOST_DRAWS);
+        let parameters = columns.parameters(draws.read(0..columns.quantities(), stride)?.as_ref());
+        let names = || {
+            let of_readout = |(readout, which): (usize, &Readout)| {
+                STATISTICS
+                    .iter()
+                    .enumerate()
+                    .map(move |(index, name)| (readout, index, which.label(name)))
+                    .collect::<Vec<_>>()
+            };
+            self.readouts.iter().enumerate().flat_map(of_readout)
+        };
+        if let Some((image, sites)) = &self.image {
+            let (pixels, statistics) = (
+                kept_pixels(image, &self.observations.points).0,
+                sites.statistics(&parameters, &self.mode, &self.readouts),
+            );
+            write_grid(file, image)?;
+            for (readout, index, name) in names() {
+                write_image(
+                    file,
+                    image,
+                    &name,
+                    &filled(image, &pixels, statistics.iter().map(|pixel| pixel[readout][index])),
+                )?;
+            }
+        }
+        let statistics = self.sites.statistics(&parameters, &self.mode, &self.readouts);
+        let column = |readout: usize, index: usize| {
+            statistics.iter().map(|point| point[readout][index]).collect::<Vec<_>>()
+        };
+        for (readout, index, name) in names() {
+            file.variable("field", &name, &[("point", statistics.len())], &column(readout, index))?;
+        }
+        let ([least, greatest], [sd]) =
+            (quantiles(&mut column(0, 0), [0.0, 1.0]), quantiles(&mut column(0, 1), [0.5]));
+        Ok(Some([least, greatest, sd]).filter(|range| range.iter().all(|value| value.is_finite())))
+    }
+
+    fn write_observations(&self, file: &mut Writer) -> Result<()> {
+        let Observations { points, values, sds, .. } = &*self.observations;
+        let observation = [("observation", values.len())];
+        let mut write =
+            |group: &str, name: &str, values: &[f64]| file.variable(group, name, &observation, values);
+        for (axis, name) in AXES[..self.coordinates].iter().enumerate() {
+            write("observed_data", name, &points.iter().map(|point| point[axis]).collect::<Vec<_>>())?;
+        }
+        write("observed_data", "value", values)?;
+        sds.iter().try_for_each(|sds| write("observed_data", "sd", sds))?;
+        for (name, of_channel) in &self.channels {
+            write(
+                "observed_data",
+                name,
+                &self.observations.channels().iter().map(|&channel| of_channel[channel]).collect::<Vec<_>>(),
+            )?;
+        }
+        Ok(self
+            .fit
+            .iter()
+            .flatten()
+            .zip(["value", "sd"])
+            .try_for_each(|(values, name)| write("fit", name, values))?)
+    }
+
+    fn write_mesh_and_basis(&self, file: &mut Writer, modes: usize) -> Result<()> {
         let (point, mode, axis) = (("point", self.points.len()), ("mode", modes), ("axis", self.coordinates));
         let flat = |points: &[Point]| {
             points.iter().flat_map(|point| &point[..self.coordinates]).copied().collect::<Vec<_>>()
@@ -79,27 +192,22 @@ impl Scene {
         )?;
         file.attribute("mesh", "cell_kind", &*self.cell_kind)?;
         file.variable("mesh", "probes", &[("probe", self.probes.len()), axis], &flat(&self.probes))?;
+        self.mesh_file.iter().try_for_each(|bytes| write_bytes(file, "mesh_file", bytes))?;
 
-        let Observations { points, values, sds } = &*self.observations;
-        let observation = [("observation", values.len())];
-        for (axis, name) in AXES[..self.coordinates].iter().enumerate() {
-            file.variable(
-                "observed_data",
-                name,
-                &observation,
-                &points.iter().map(|point| point[axis]).collect::<Vec<_>>(),
-            )?;
-        }
-        file.variable("observed_data", "value", &observation, values)?;
-        sds.iter().try_for_each(|sds| file.variable("observed_data", "sd", &observation, sds))?;
-
-        file.attribute("basis", "link", self.link.name())?;
-        file.variable("basis", "background", &[point], &self.background)?;
+        let backgrounds = &self.sites.backgrounds;
+        let dimensions = [("chromophore", backgrounds.len()), point];
+        file.attribute("basis", "link", self.sites.link.name())?;
+        file.variable(
+            "basis",
+            "background",
+            &dimensions[usize::from(backgrounds.len() == 1)..],
+            &backgrounds.concat(),
+        )?;
         file.variable("basis", "map", &[("parameter", self.mode.len())], &self.mode)?;
         if !self.eigenvalues.is_empty() {
             file.variable("basis", "eigenvalues", &[mode], &self.eigenvalues)?;
         }
-        match &self.basis {
+        match &self.sites.basis {
             Sampled::Waves(waves, _) => {
                 file.attribute(
                     "basis",
@@ -127,7 +235,7 @@ impl Scene {
                 file.attribute("basis", "form", "table")?;
                 file.declare::<f64>("basis", "values", &[point, mode])?;
                 for first in (0..point.1).step_by(Draws::at_once(modes)) {
-                    let rows = self.basis.rows(first..point.1.min(first + Draws::at_once(modes)));
+                    let rows = self.sites.basis.rows(first..point.1.min(first + Draws::at_once(modes)));
                     let values: Vec<_> = rows.row_iter().flat_map(|row| row.iter().copied()).collect();
                     file.write_slice("basis", "values", &[first, 0], &[rows.nrows(), modes], &values)?;
                 }
@@ -136,7 +244,10 @@ impl Scene {
         Ok(())
     }
 
-    pub fn read(file: &Reader, modes: usize) -> Result<Self> {
+    pub fn read(file: &Reader, description: &Description) -> Result<Self> {
+        let problem = Problem::parse(&description.problem, "".as_ref(), &[])?;
+        let (readouts, columns) = (readouts(&problem), &description.columns);
+        let modes = columns.modes / readouts[0].shares.len();
         let coordinates = file.shape("mesh", "points")?[1];
         let padded = |values: &[f64]| -> Point {
             std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0.0))
@@ -176,20 +287,62 @@ impl Scene {
                 )
             }
         };
-        Ok(Self {
+        let sites = Sites {
+            basis,
+            backgrounds: file
+                .read::<f64>("basis", "background")?
+                .chunks(points.len())
+                .map(<[f64]>::to_vec)
+                .collect(),
+            link: if file.text("basis", "link")? == Link::Exp.name() { Link::Exp } else { Link::Softplus },
+            free_background: columns.scalars.iter().any(|name| name.starts_with("background")),
+        };
+        let (channels, labels) = (
+            channel_columns(&problem),
+            [optional("observed_data", "light")?, optional("observed_data", "wavelength")?],
+        );
+        let count = channels.first().map_or(1, |column| column.1.len());
+        let is_of = |row: usize, channel: usize| {
+            channels
+                .iter()
+                .zip(labels.iter().flatten())
+                .all(|(column, labels)| column.1[channel] == labels[row])
+        };
+        let channel_of = |row: usize| (0..count).find(|&channel| is_of(row, channel)).unwrap_or(0);
+        let mut scene = Self {
             coordinates,
             points,
             cells: file.read("mesh", "cells")?,
             nodes_per_cell: file.shape("mesh", "cells")?[1],
             cell_kind: file.text("mesh", "cell_kind")?,
-            observations: Observations { points: observed, values, sds: optional("observed_data", "sd")? }
-                .into(),
+            mesh_file: read_bytes(file, "mesh_file")?.map(Arc::new),
+            observations: Observations::new(
+                observed,
+                values,
+                optional("observed_data", "sd")?,
+                count,
+                channel_of,
+            )
+            .into(),
+            channels,
+            fit: optional("fit", "value")?.zip(optional("fit", "sd")?).map(Into::into),
             probes: points_of("probes")?,
-            basis,
+            sites,
+            readouts,
             eigenvalues: optional("basis", "eigenvalues")?.unwrap_or_default(),
-            background: file.read("basis", "background")?,
-            link: if file.text("basis", "link")? == Link::Exp.name() { Link::Exp } else { Link::Softplus },
             mode: file.read("basis", "map")?,
-        })
+            image: None,
+            pointwise: None,
+        };
+        if let Some(image) = read_grid(file)? {
+            let Replay { setup, parameterisation } = Replay::new(description, &scene)?;
+            let centres: Vec<_> = kept_pixels(&image, &scene.observations.points)
+                .1
+                .iter()
+                .map(|point| setup.domain.flatten(point).0)
+                .collect();
+            scene.image = Some((image, Sites::new(&parameterisation, &centres)));
+        }
+        Ok(scene)
     }
 }

@@ -78,6 +78,17 @@ impl<T: Real> SharedFactor<T> {
         Ok(Self { symbolic, entries })
     }
 
+    /// The number of stored entries.
+    pub fn entries(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// ln det A
+    pub fn log_determinant(&self) -> f64 {
+        let reciprocal = |column: usize| self.entries[self.symbolic.slot(column, column)].into();
+        -2.0 * (0..self.symbolic.size()).map(|column| f64::ln(reciprocal(column))).sum::<f64>()
+    }
+
     /// x ← A⁻¹ x, in the order of elimination.
     pub fn solve(&self, x: &mut Block<T>) {
         #[inline(always)]
@@ -91,6 +102,23 @@ impl<T: Real> SharedFactor<T> {
             );
         }
         dispatch!(T, x.width(), kernel(self, x))
+    }
+
+    /// The same factor in another precision.
+    pub fn converted<U: Real>(&self) -> SharedFactor<U> {
+        let entries = self.entries.iter().map(|&entry| U::from_f64(entry.into())).collect();
+        SharedFactor { symbolic: self.symbolic.clone(), entries }
+    }
+
+    /// X ← A⁻¹ X, in the order of elimination, with the columns spread over lanes and threads.
+    pub fn solve_in_order(&self, x: MatMut<'_, f64>) {
+        let width = Width::fitting::<T>(x.ncols());
+        x.par_col_chunks_mut(width.lanes::<T>()).for_each(|columns| {
+            let mut block = Block::<T>::zeros(columns.nrows(), width);
+            block.load(columns.as_ref());
+            self.solve(&mut block);
+            block.store(columns);
+        });
     }
 
     /// X ← A⁻¹ X, in the matrix's own numbering, with the columns spread over lanes and threads.

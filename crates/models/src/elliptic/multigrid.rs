@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use driftwell_fem::{Matrix, Space};
-use driftwell_lanes::{Block, SharedFactor, Width};
+use driftwell_fem::Matrix;
+use driftwell_lanes::SharedFactor;
 
-use super::{Scheme, Unknowns, Unsolvable, dot, product, transposed_product};
-use crate::observations::locate;
+use super::Unsolvable;
+use crate::sparse::{difference, dot, product, transposed_product};
 
 const MOST_ITERATIONS: usize = 2000;
 
@@ -19,9 +19,10 @@ struct Level {
 }
 
 /// Conjugate gradients, preconditioned by a V-cycle that ends at a Cholesky factor.
+#[derive(Clone)]
 pub(crate) struct Multigrid {
-    coarsest: Arc<SharedFactor<f64>>,
-    levels: Vec<Level>,
+    pub coarsest: Arc<SharedFactor<f64>>,
+    levels: Vec<Arc<Level>>,
 }
 
 impl Multigrid {
@@ -29,32 +30,29 @@ impl Multigrid {
         Self { coarsest, levels: Vec::new() }
     }
 
-    /// Adds a finer level above `below`, and gives its state, starting from the state there.
-    pub fn refine(
-        &mut self,
-        (space, unknowns, state): (&Space, &Unknowns, &[f64]),
-        scheme: &Scheme,
-        operator: &Matrix,
-        lift: Vec<f64>,
-    ) -> Result<Vec<f64>, Unsolvable> {
-        let points: Vec<_> =
-            scheme.interior.nodes.iter().map(|&node| scheme.space.points()[node as usize]).collect();
-        let interpolation = space.interpolation(&locate(space, &points));
-        let (operator, source) = scheme.interior.system(operator, &lift);
-        let diagonal =
-            (0..points.len()).filter_map(|row| operator.nnz_index(row, row)).map(|index| index.0).collect();
-        self.levels.push(Level {
-            operator,
-            diagonal,
-            prolongation: unknowns.columns_of(&interpolation, 0..points.len()),
-        });
-        Ok(scheme.interior.extend(self.solve(&source, product(&interpolation, state), 1e-5)?, lift))
+    /// Whether the factor is all there is.
+    pub fn is_direct(&self) -> bool {
+        self.levels.is_empty()
     }
 
-    /// Solves on the finest level, until the error of `guess` has shrunk by `reduction`.
-    pub fn solve(&self, source: &[f64], guess: Vec<f64>, reduction: f64) -> Result<Vec<f64>, Unsolvable> {
-        let operator = &self.levels[self.levels.len() - 1].operator;
-        let mut x = guess;
+    /// The same with a finer level on top.
+    pub fn refined(&self, operator: Matrix, prolongation: Matrix) -> Self {
+        let diagonal = (0..operator.rows())
+            .filter_map(|row| operator.nnz_index(row, row))
+            .map(|index| index.0)
+            .collect();
+        let mut refined = self.clone();
+        refined.levels.push(Arc::new(Level { operator, diagonal, prolongation }));
+        refined
+    }
+
+    /// Solves on the finest level, from the solution on the one below if there is any.
+    pub fn solve(&self, source: &[f64], guess: Option<Vec<f64>>) -> Result<Vec<f64>, Unsolvable> {
+        let Some(Level { operator, .. }) = self.levels.last().map(|level| &**level) else {
+            return Ok(self.cycle(0, source));
+        };
+        let reduction = if guess.is_some() { 1e-5 } else { 1e-6 };
+        let mut x = guess.unwrap_or_else(|| vec![0.0; source.len()]);
         let mut residual = difference(source, &product(operator, &x));
         let mut direction = self.cycle(self.levels.len(), &residual);
         let first = dot(&residual, &direction);
@@ -82,10 +80,9 @@ impl Multigrid {
 
     fn cycle(&self, height: usize, source: &[f64]) -> Vec<f64> {
         let Some(level) = self.levels[..height].last() else {
-            let mut block = Block::zeros(source.len(), Width::Narrow);
-            block.assign_rows(source);
-            self.coarsest.solve(&mut block);
-            return block.column(0).collect();
+            let mut x = source.to_vec();
+            self.coarsest.solve_in_order(faer::ColMut::from_slice_mut(&mut x).as_mat_mut());
+            return x;
         };
         let mut x = vec![0.0; source.len()];
         level.relax(0..source.len(), source, &mut x);
@@ -112,8 +109,4 @@ impl Level {
             x[row] += (source[row] - sum) / values[self.diagonal[row]];
         }
     }
-}
-
-fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - b).collect()
 }

@@ -1,115 +1,62 @@
-//! A finite element space with a rule for the reaction term, and the maps that kernels apply on it.
+//! An equation on a finite element space, with a quadrature rule for its coefficient.
 
 use std::sync::{Arc, OnceLock};
 
-use driftwell_fem::{Matrix, Point, Quadrature, Rule, Space, submatrix};
+use driftwell_fem::{BoundaryRule, Matrix, Point, Quadrature, Rule, Space, dot, submatrix};
 use driftwell_lanes::{Linear, Real, Symbolic};
-use driftwell_param::{Field, Parameterisation};
-use faer::{Mat, MatRef};
+use driftwell_param::{Mixture, Parameterisation};
+use faer::MatRef;
 
-use super::{product, pruned};
+use super::drive::Drive;
+use super::sampling::weighted_square;
+use super::unknowns::Unknowns;
+use crate::sparse::pruned;
+use crate::{Diffusion, Equation};
 
-/// The interior nodes of a space, in the order in which a solver holds them.
-pub(crate) struct Unknowns {
-    /// The node of each unknown.
-    pub nodes: Vec<u32>,
-    /// The unknown of each node. Boundary nodes share one spare index, after the last.
-    pub of_node: Vec<u32>,
-}
-
-impl Unknowns {
-    pub fn in_node_order(space: &Space) -> Self {
-        Self::new(
-            (0..space.node_count() as u32).filter(|&node| !space.is_boundary()[node as usize]).collect(),
-            space,
-        )
-    }
-
-    fn new(nodes: Vec<u32>, space: &Space) -> Self {
-        let mut of_node = vec![nodes.len() as u32; space.node_count()];
-        nodes.iter().enumerate().for_each(|(unknown, &node)| of_node[node as usize] = unknown as u32);
-        Self { nodes, of_node }
-    }
-
-    /// The same unknowns in the order of elimination.
-    pub fn reordered(&self, symbolic: &Symbolic, space: &Space) -> Self {
-        let mut nodes = self.nodes.clone();
-        self.nodes.iter().zip(symbolic.positions()).for_each(|(&node, &position)| nodes[position] = node);
-        Self::new(nodes, space)
-    }
-
-    pub fn count(&self) -> usize {
-        self.nodes.len()
-    }
-
-    pub fn restrict(&self, nodal: &[f64]) -> Vec<f64> {
-        self.nodes.iter().map(|&node| nodal[node as usize]).collect()
-    }
-
-    /// `nodal` with the unknowns' values added.
-    pub fn extend(&self, values: impl IntoIterator<Item = f64>, mut nodal: Vec<f64>) -> Vec<f64> {
-        self.nodes.iter().zip(values).for_each(|(&node, value)| nodal[node as usize] += value);
-        nodal
-    }
-
-    /// Some rows of a matrix whose columns are nodes, with the columns of these unknowns.
-    pub fn columns_of(&self, matrix: &Matrix, rows: impl Iterator<Item = usize>) -> Matrix {
-        let (mut starts, mut indices, mut values, mut entries) =
-            (vec![0], Vec::new(), Vec::new(), Vec::new());
-        for row in rows.filter_map(|row| matrix.outer_view(row)) {
-            entries.extend(row.iter().map(|(node, &value)| (self.of_node[node], value)));
-            entries.sort_unstable_by_key(|entry| entry.0);
-            for (index, value) in
-                entries.drain(..).filter(|entry| (entry.0 as usize) < self.count() && entry.1 != 0.0)
-            {
-                indices.push(index);
-                values.push(value);
-            }
-            starts.push(indices.len());
-        }
-        Matrix::new((starts.len() - 1, self.count()), starts, indices, values)
-    }
-
-    /// The operator on the unknowns, which must be in node order, and the source that boundary values give.
-    pub fn system(&self, operator: &Matrix, lift: &[f64]) -> (Matrix, Vec<f64>) {
-        let source = self.restrict(&product(operator, lift)).into_iter().map(|value| -value).collect();
-        (submatrix(operator, &self.nodes), source)
-    }
-}
-
-/// ½∫∇u·∇v + Σ w c u v, the sum running over points at which the coefficient is background · c.
+/// Σ w (κ ∇u·∇v + c u v) + r ∮ u v, the sum running over the points.
 pub(crate) struct Scheme {
+    pub equation: Arc<Equation>,
     pub space: Arc<Space>,
+    pub rule: Rule,
     /// None if the points are the nodes, which makes the reaction diagonal.
-    quadrature: Option<Quadrature>,
+    pub quadrature: Option<Quadrature>,
     pub points: Vec<Point>,
-    /// w: the rule's weight times the background.
+    /// w.
     pub weights: Vec<f64>,
-    stiffness: Matrix,
-    pub interior: Unknowns,
+    /// μs′ at the points, for each operator that has it.
+    pub scattering: Vec<Vec<f64>>,
+    /// The part that does not depend on the coefficient, with the pattern of the whole.
+    constant: Matrix,
+    pub drives: Vec<Drive>,
+    pub unknowns: Unknowns,
     ordered: OnceLock<(Arc<Symbolic>, Unknowns)>,
 }
 
 impl Scheme {
     /// With the Gauss rule of the element.
-    pub fn consistent(space: Arc<Space>, background: &dyn Fn(&Point) -> f64) -> Self {
+    pub fn consistent(space: Arc<Space>, equation: Arc<Equation>) -> Self {
         let rule = Rule::gauss(space.element());
         let (quadrature, points) = (space.quadrature(&rule), space.quadrature_points(&rule));
+        let has_boundary_terms =
+            equation.robin > 0.0 || equation.sources.iter().any(|source| !source.inflow.0.is_empty());
+        let boundary = if has_boundary_terms { space.boundary_rule() } else { BoundaryRule::default() };
+        let constant = match equation.diffusion {
+            Diffusion::Constant(kappa) => space.stiffness(&rule).map(|entry| kappa * entry),
+            _ => weighted_square(&space, &boundary.locations, &boundary.weights)
+                .map(|entry| equation.robin * entry),
+        };
         let weights = quadrature.weights.clone();
-        Self::new(space.stiffness(&rule), space, Some(quadrature), points, weights, background)
+        Self::new(equation, space, (rule, Some(quadrature)), (points, weights), constant, &boundary)
     }
 
-    /// With the nodes as quadrature points, which is as accurate in order for linear elements and for
-    /// quadratic ones on boxes, and makes assembly free.
-    pub fn lumped(space: Arc<Space>, background: &dyn Fn(&Point) -> f64) -> Self {
+    /// For a constant κ and given boundary values: with the nodes as quadrature points, which is as accurate
+    /// in order for linear elements and for quadratic ones on boxes, and makes assembly free.
+    pub fn lumped(space: Arc<Space>, equation: Arc<Equation>, kappa: f64) -> Self {
         let rule = Rule::nodal(space.element());
         let mut weights = vec![0.0; space.node_count()];
-        space
-            .connectivity()
-            .iter()
-            .zip(space.quadrature(&rule).weights)
-            .for_each(|(&node, weight)| weights[node as usize] += weight);
-        let stiffness = space.stiffness(&rule);
+        let shares = space.connectivity().iter().zip(space.quadrature(&rule).weights);
+        shares.for_each(|(&node, weight)| weights[node as usize] += weight);
+        let stiffness = space.stiffness(&rule).map(|entry| kappa * entry);
         let diagonal = stiffness.diag().to_dense();
         // On a grid this rule couples a node only with those in line with it.
         let stiffness = pruned(&stiffness, |row, column, _| {
@@ -117,133 +64,150 @@ impl Scheme {
             value.abs() > 1e-10 * diagonal[row].min(diagonal[column])
         });
         let points = space.points().to_vec();
-        Self::new(stiffness, space, None, points, weights, background)
+        Self::new(equation, space, (rule, None), (points, weights), stiffness, &BoundaryRule::default())
     }
 
     fn new(
-        mut stiffness: Matrix,
+        equation: Arc<Equation>,
         space: Arc<Space>,
-        quadrature: Option<Quadrature>,
-        points: Vec<Point>,
-        mut weights: Vec<f64>,
-        background: &dyn Fn(&Point) -> f64,
+        (rule, quadrature): (Rule, Option<Quadrature>),
+        (points, weights): (Vec<Point>, Vec<f64>),
+        constant: Matrix,
+        boundary: &BoundaryRule,
     ) -> Self {
-        stiffness.scale(0.5);
-        weights.iter_mut().zip(&points).for_each(|(weight, point)| *weight *= background(point));
-        let interior = Unknowns::in_node_order(&space);
-        Self { space, quadrature, points, weights, stiffness, interior, ordered: OnceLock::new() }
+        let is_fixed: Vec<_> = equation.fixed.at_nodes(&space).iter().map(Option::is_some).collect();
+        let scattering = match &equation.diffusion {
+            Diffusion::Optical { scattering, .. } => scattering
+                .iter()
+                .map(|function| points.iter().map(|point| function(point)).collect())
+                .collect(),
+            _ => Vec::new(),
+        };
+        let drive = |index: usize| {
+            let mut load = vec![0.0; space.node_count()];
+            if let (Some(density), Some(rule)) = (&equation.sources[index].density, &quadrature) {
+                let shapes = rule.values.chunks_exact(space.element().node_count()).cycle();
+                for (at, (point, shapes)) in points.iter().zip(shapes).enumerate() {
+                    let (nodes, share) = (space.cell_nodes(at / rule.per_cell), weights[at] * density(point));
+                    nodes.iter().zip(shapes).for_each(|(&node, shape)| load[node as usize] += share * shape);
+                }
+            }
+            Drive::new(&equation, index, &space, boundary, load)
+        };
+        let (drives, unknowns) =
+            ((0..equation.sources.len()).map(drive).collect(), Unknowns::in_node_order(&is_fixed));
+        let ordered = OnceLock::new();
+        Self {
+            equation,
+            space,
+            rule,
+            quadrature,
+            points,
+            weights,
+            scattering,
+            constant,
+            drives,
+            unknowns,
+            ordered,
+        }
     }
 
-    /// The layout of the factor and the unknowns in its order, found on first use.
+    /// The layout of the factor and the nodes in its order, found on first use.
     pub fn ordered(&self) -> &(Arc<Symbolic>, Unknowns) {
         self.ordered.get_or_init(|| {
-            let symbolic = Symbolic::analyse(&submatrix(&self.stiffness, &self.interior.nodes));
-            let unknowns = self.interior.reordered(&symbolic, &self.space);
+            let symbolic = Symbolic::analyse(&self.free_part(&self.constant));
+            let unknowns = self.unknowns.reordered(&symbolic);
             (Arc::new(symbolic), unknowns)
         })
     }
 
-    /// The operator on all nodes, for c at the points.
-    pub fn operator(&self, coefficient: impl Fn(usize) -> f64) -> Matrix {
-        let reaction = |point: usize| self.weights[point] * coefficient(point);
+    /// The rows and columns of the free nodes.
+    pub fn free_part(&self, operator: &Matrix) -> Matrix {
+        submatrix(operator, self.unknowns.free_nodes())
+    }
+
+    /// κ, c and their derivatives at a point, for an operator's coefficient.
+    fn terms(&self, index: usize, coefficient: &[f64], point: usize) -> [[f64; 2]; 2] {
+        self.equation.diffusion.at(coefficient[point], || self.scattering[index][point])
+    }
+
+    /// An operator on all nodes, for its coefficient at the points.
+    pub fn operator(&self, index: usize, coefficient: &[f64]) -> Matrix {
+        let (mut operator, term) = (self.constant.clone(), |point| self.terms(index, coefficient, point)[0]);
         let Some(quadrature) = &self.quadrature else {
-            let mut operator = self.stiffness.clone();
-            operator
-                .diag_iter_mut()
-                .enumerate()
-                .for_each(|(node, entry)| entry.into_iter().for_each(|entry| *entry += reaction(node)));
+            for (node, entry) in operator.diag_iter_mut().enumerate() {
+                entry.into_iter().for_each(|entry| *entry += self.weights[node] * term(node)[1]);
+            }
             return operator;
         };
-        let mut operator = self.space.mass(quadrature, |point| reaction(point) / quadrature.weights[point]);
-        operator
-            .data_mut()
-            .iter_mut()
-            .zip(self.stiffness.data())
-            .for_each(|(entry, stiffness)| *entry += stiffness);
+        let mut add = |part: Matrix| {
+            operator.data_mut().iter_mut().zip(part.data()).for_each(|(sum, entry)| *sum += entry)
+        };
+        if self.has_reaction() {
+            add(self.space.mass(quadrature, |point| term(point)[1]));
+        }
+        if self.has_varying_diffusion() {
+            add(self.space.weighted_stiffness(&self.rule, |point| self.weights[point] * term(point)[0]));
+        }
         operator
     }
 
-    fn shapes(&self) -> Option<MatRef<'_, f64>> {
+    pub fn has_reaction(&self) -> bool {
+        !matches!(self.equation.diffusion, Diffusion::Coefficient)
+    }
+
+    pub fn has_varying_diffusion(&self) -> bool {
+        !matches!(self.equation.diffusion, Diffusion::Constant(_))
+    }
+
+    /// Subtracts from `slopes` the derivative of pᵀ A u in an operator's coefficient at each point.
+    pub fn subtract_slopes(
+        &self,
+        index: usize,
+        coefficient: &[f64],
+        [u, p]: [&[f64]; 2],
+        slopes: &mut [f64],
+    ) {
+        let (shapes, gradients) =
+            (self.shapes().expect("a consistent scheme"), self.space.gradients(&self.rule));
+        let mut physical = vec![[0.0; 3]; shapes.nrows() * shapes.ncols()];
+        for (cell, nodes) in self.space.connectivity().chunks_exact(shapes.ncols()).enumerate() {
+            if self.has_varying_diffusion() {
+                gradients(cell, &mut physical);
+            }
+            for (at, physical) in physical.chunks_exact(nodes.len()).enumerate() {
+                let [(u, of_u), (p, of_p)] = [u, p].map(|nodal| {
+                    nodes.iter().enumerate().fold((0.0, [0.0; 3]), |(value, gradient), (k, &node)| {
+                        let own = nodal[node as usize];
+                        (
+                            value + own * shapes[(at, k)],
+                            [0, 1, 2].map(|axis| gradient[axis] + own * physical[k][axis]),
+                        )
+                    })
+                });
+                let point = cell * shapes.nrows() + at;
+                let [of_kappa, of_reaction] = self.terms(index, coefficient, point)[1];
+                slopes[point] -= self.weights[point] * (of_kappa * dot(&of_u, &of_p) + of_reaction * u * p);
+            }
+        }
+    }
+
+    /// The shape functions at a cell's points, unless those are the nodes.
+    pub fn shapes(&self) -> Option<MatRef<'_, f64>> {
         let nodes = self.space.element().node_count();
         self.quadrature.as_ref().map(|rule| MatRef::from_row_major_slice(&rule.values, rule.per_cell, nodes))
     }
 
-    /// From values held at `row_of(node)`, among `rows`, to the points.
-    pub fn to_points<T: Real>(&self, row_of: impl Fn(usize) -> usize, rows: usize) -> Linear<T> {
-        match self.shapes() {
-            None => Linear::selection((0..self.space.node_count()).map(row_of), rows),
-            Some(shapes) => Linear::cells(
-                shapes,
-                self.space.connectivity().iter().map(|&node| row_of(node as usize) as u32).collect(),
-                rows,
-            ),
-        }
-    }
-
-    /// A nodal function at the points.
-    pub fn at_points(&self, nodal: &[f64]) -> Vec<f64> {
-        let Some(shapes) = self.shapes() else { return nodal.to_vec() };
-        let cells = self.space.connectivity().chunks_exact(shapes.ncols());
-        let value = |nodes: &[u32], point: usize| {
-            nodes.iter().enumerate().map(|(k, &node)| shapes[(point, k)] * nodal[node as usize]).sum()
+    /// Each operator's coefficient at the points. A smooth latent field is interpolated from the nodes.
+    pub fn coefficient<T: Real>(&self, parameterisation: &Parameterisation) -> Mixture<T> {
+        let (basis, space) = (&parameterisation.basis, &self.space);
+        let field = match self.shapes().filter(|_| !basis.is_piecewise()) {
+            None => parameterisation.field(&self.points),
+            Some(shapes) => {
+                let to_points = Linear::cells(shapes, space.connectivity().to_vec(), space.node_count());
+                parameterisation.field_from(&basis.sample(space.points()), Some(to_points), &self.points)
+            }
         };
-        cells.flat_map(|nodes| (0..shapes.nrows()).map(move |point| value(nodes, point))).collect()
-    }
-
-    /// The map whose transpose adds w c at the points into the entries of a factor.
-    pub fn to_entries<T: Real>(&self) -> Linear<T> {
-        let (symbolic, unknowns) = self.ordered();
-        let slot = |a: u32, b: u32| {
-            let [a, b] = [a, b].map(|node| unknowns.of_node[node as usize] as usize);
-            if a.max(b) == unknowns.count() { symbolic.entries() } else { symbolic.slot(a, b) }
-        };
-        let Some(shapes) = self.shapes() else {
-            return Linear::selection(
-                (0..self.space.node_count() as u32).map(|node| slot(node, node)),
-                symbolic.entries() + 1,
-            );
-        };
-        let pairs: Vec<_> = (0..shapes.ncols()).flat_map(|i| (0..=i).map(move |j| (i, j))).collect();
-        let table = Mat::from_fn(shapes.nrows(), pairs.len(), |point, pair| {
-            shapes[(point, pairs[pair].0)] * shapes[(point, pairs[pair].1)]
-        });
-        let cells = self.space.connectivity().chunks_exact(shapes.ncols());
-        let slots = cells.flat_map(|nodes| pairs.iter().map(|&(i, j)| slot(nodes[i], nodes[j]) as u32));
-        Linear::cells(table.as_ref(), slots.collect(), symbolic.entries() + 1)
-    }
-
-    /// c at the points. A smooth latent field is interpolated from the nodes.
-    pub fn field<T: Real>(&self, parameterisation: &Parameterisation) -> Field<T> {
-        let basis = &parameterisation.basis;
-        if basis.is_piecewise() || self.quadrature.is_none() {
-            return parameterisation.field(&basis.sample(&self.points));
-        }
-        parameterisation
-            .field(&basis.sample(self.space.points()))
-            .interpolated(self.to_points(|node| node, self.space.node_count()))
-    }
-}
-
-/// The maps of a scheme in one precision. They do not depend on the anchor.
-pub(crate) struct Kernels<T> {
-    pub symbolic: Arc<Symbolic>,
-    pub field: Field<T>,
-    pub unknowns_to_points: Linear<T>,
-    pub weights: Vec<T>,
-    /// −BᵀWB on the unknowns.
-    pub negated_gram: Linear<T>,
-}
-
-impl<T: Real> Kernels<T> {
-    pub fn new(scheme: &Scheme, parameterisation: &Parameterisation, gram: &Matrix) -> Self {
-        let (symbolic, unknowns) = scheme.ordered();
-        Self {
-            symbolic: symbolic.clone(),
-            field: scheme.field(parameterisation),
-            unknowns_to_points: scheme
-                .to_points(|node| unknowns.of_node[node] as usize, unknowns.count() + 1),
-            weights: scheme.weights.iter().map(|&weight| T::from_f64(weight)).collect(),
-            negated_gram: Linear::sparse(&gram.map(|value| -value)),
-        }
+        Mixture::new(parameterisation, field, &self.points, &self.equation.shares, &|_| 1.0)
     }
 }

@@ -5,8 +5,8 @@ mod waves;
 
 use std::sync::Arc;
 
-use driftwell_fem::{Boundary, EigenError, Locator, Mesh, Point, Space, eigenpairs};
-use faer::Mat;
+use driftwell_fem::{Boundary, EigenError, Locator, Mesh, Point, Rule, Space, eigenpairs};
+use faer::{Col, ColRef, Mat};
 
 pub use sampled::Sampled;
 pub use waves::Waves;
@@ -55,6 +55,17 @@ impl Basis {
         let locator = Arc::new(Locator::new(mesh.clone()));
         let form = Form::Numerical { space, locator, values: Arc::new(pairs.vectors) };
         Ok(Self::spectral(form, pairs.values, splitting).leading(modes))
+    }
+
+    /// Eigenfunctions that were computed before, from their values at the nodes of a space.
+    pub fn tabulated(space: Arc<Space>, values: Mat<f64>, eigenvalues: Vec<f64>) -> Self {
+        let locator = Arc::new(Locator::new(space.mesh().clone()));
+        Self::spectral(Form::Numerical { space, locator, values: Arc::new(values) }, eigenvalues, |_| 0.0)
+    }
+
+    /// The space on which the functions were computed, if they were.
+    pub fn space(&self) -> Option<&Arc<Space>> {
+        if let Form::Numerical { space, .. } = &self.form { Some(space) } else { None }
     }
 
     /// One function for each of `count` regions, given the region of each cell.
@@ -126,6 +137,30 @@ impl Basis {
         self.eigenvalues()
             .iter()
             .map(|value| (offset + value / fundamental).powf(-smoothness / 2.0))
+            .collect()
+    }
+
+    /// The modes of a field that has the modes `theta` in an `old` basis of the same domain. Closed forms agree
+    /// in their leading modes, and computed ones need not.
+    pub fn project(&self, old: &Self, theta: &[f64]) -> Vec<f64> {
+        let (
+            Form::Numerical { space, values, .. },
+            Form::Numerical { space: old_space, locator, values: old_values },
+        ) = (&self.form, &old.form)
+        else {
+            return theta.iter().copied().chain(std::iter::repeat(0.0)).take(self.modes).collect();
+        };
+        let nodal: Vec<_> =
+            (old_values.subcols(0, theta.len()) * ColRef::from_slice(theta)).iter().copied().collect();
+        let field: Vec<_> =
+            locator.locate_all(space.points()).iter().map(|at| old_space.value(at, &nodal)).collect();
+        let mass = space.mass(&space.quadrature(&Rule::gauss(space.element())), |_| 1.0);
+        let weighted = Col::from_iter(
+            mass.outer_iterator().map(|row| row.iter().map(|(node, entry)| entry * field[node]).sum::<f64>()),
+        );
+        (values.subcols(0, self.modes).transpose() * weighted / space.mesh().measure())
+            .iter()
+            .copied()
             .collect()
     }
 

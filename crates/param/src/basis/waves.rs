@@ -90,7 +90,7 @@ impl Waves {
         })
     }
 
-    /// The expansion one axis at a time, if the points nearly fill a grid.
+    /// The expansion one axis at a time, if the points fill enough of a grid.
     pub(super) fn separable<T: Real>(&self, points: &[Point]) -> Option<Vec<Linear<T>>> {
         let slack = |axis: usize| 1e-11 * self.size[axis];
         let lines: Vec<_> = (0..self.size.len())
@@ -102,7 +102,9 @@ impl Waves {
             })
             .collect();
         let grid = lines.iter().map(|line| line.len() as f64).product::<f64>();
-        if self.size.len() == 1 || points.is_empty() || grid > 2.0 * points.len() as f64 {
+        // The whole grid costs about one axis's modes for each node, and a table all modes for each point.
+        let affordable = ((self.numbers.len() as f64).sqrt() / 2.0).clamp(2.0, 32.0);
+        if self.size.len() == 1 || points.is_empty() || grid > affordable * points.len() as f64 {
             return None;
         }
         let tables: Vec<_> = lines.iter().enumerate().map(|(axis, line)| self.table(axis, line)).collect();
