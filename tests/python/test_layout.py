@@ -11,7 +11,8 @@ import xarray
 from conftest import CHAINS, DRAWS, EXAMPLES, VARIANTS
 
 ENGINES = ["h5netcdf", "netcdf4"]
-GROUPS = {"posterior", "sample_stats", "observed_data", "mesh", "field", "basis", "state", "diagnostics"}
+ARVIZ_GROUPS = {"posterior", "sample_stats", "observed_data"}
+GROUPS = ARVIZ_GROUPS | {"fit", "mesh", "field", "basis", "state", "diagnostics"}
 POSTERIORS = {
     "sines": {"theta", "probe"},
     "cosines": {"theta", "probe", "noise"},
@@ -25,7 +26,7 @@ def test_h5py_reads_the_root_attributes(outcome):
     path, status = outcome
     with h5py.File(path) as file:
         assert set(file) == GROUPS
-        assert file.attrs["format_version"] == 1
+        assert file.attrs["format_version"] == 2
         assert file.attrs["trustworthy"] == (status == 0) == file["diagnostics/passed"][:].all()
         assert file.attrs["driftwell_version"].count(".") == 2
         problem = tomllib.loads(file.attrs["problem"])
