@@ -16,6 +16,8 @@ pub struct Descent {
     pub position: Vec<f64>,
     /// The estimated distance left to the mode, in standard deviations of the reference.
     pub distance: f64,
+    /// The log density there.
+    pub density: f64,
     /// The number of gradients taken.
     pub gradients: u64,
 }
@@ -30,6 +32,16 @@ impl Descent {
 /// θ ← θ + γ P ∇log π from the reference's mean, with a line search. P starts as the reference's
 /// covariance and learns from each step by the BFGS update, which saves most refactorisations.
 pub fn descend(target: &dyn Target, reference: &Gaussian, iterations: usize) -> Descent {
+    descend_within(target, reference, iterations, TOLERANCE / 2.0)
+}
+
+/// The same, until the mode is within `distance` standard deviations.
+pub fn descend_within(
+    target: &dyn Target,
+    reference: &Gaussian,
+    iterations: usize,
+    distance: f64,
+) -> Descent {
     let dimension = reference.dimension();
     let mut whitened = Whitened::new(target, Frame::new(reference), TRIALS.len());
     let (mut point, mut densities) = (Col::<f64>::zeros(dimension), [0.0; TRIALS.len()]);
@@ -38,7 +50,7 @@ pub fn descend(target: &dyn Target, reference: &Gaussian, iterations: usize) -> 
     let (mut density, mut gradient) = (densities[0], gradients.col(0).to_owned());
     let (mut history, mut reach, mut count) = (Vec::new(), 1.0, 1);
     for _ in 0..iterations {
-        if !density.is_finite() || gradient.norm_l2() < TOLERANCE / 2.0 {
+        if !density.is_finite() || gradient.norm_l2() < distance {
             break;
         }
         let direction = Scale(reach) * quasi_newton_direction(&gradient, &history);
@@ -70,6 +82,7 @@ pub fn descend(target: &dyn Target, reference: &Gaussian, iterations: usize) -> 
     Descent {
         position: reference.colour(point.as_mat()).col_as_slice(0).to_vec(),
         distance,
+        density,
         gradients: count,
     }
 }
@@ -119,6 +132,7 @@ pub fn descend_plainly(target: &dyn Target, laplace: &Gaussian, iterations: usiz
     Descent {
         position: reference.colour(point.as_ref()).col_as_slice(0).to_vec(),
         distance,
+        density: density[0],
         gradients: count as u64,
     }
 }

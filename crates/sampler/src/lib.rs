@@ -20,7 +20,7 @@ mod whitened;
 mod tests;
 
 pub use curvature::Curvature;
-pub use descent::{Descent, descend, descend_plainly};
+pub use descent::{Descent, descend, descend_plainly, descend_within};
 pub use ensemble::{Chains, Ensemble, Trace, Tuning};
 pub use gaussian::Gaussian;
 pub use kernel::{Hamiltonian, Kernel, Langevin, Report, Scheme, ThetaMethod};

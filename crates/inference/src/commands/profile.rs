@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::run::{job, read};
 use crate::error::Result;
-use crate::plan::{Plan, settle};
+use crate::plan::{Aim, Plan, settle};
 use crate::progress::Stages;
 use crate::sampling::Quantities;
 use crate::setup::{Inputs, estimate_memory};
@@ -87,7 +87,7 @@ pub struct Profile {
 pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Result<Profile> {
     let mut stages = Stages::new(progress);
     let inputs = read(problem, &mut stages)?;
-    let (plan, model, _) = settle(&inputs, &mut stages)?;
+    let (plan, model, _) = settle(&inputs, Aim::Sampling, &mut stages)?;
     let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
     let (model, target) = plan.target(&inputs, model);
     let job = job(&inputs, &plan, &target, &quantities, 0);

@@ -9,7 +9,7 @@ use driftwell_sampler::Target;
 use super::Output;
 use super::output::Claim;
 use crate::error::{Result, refuse};
-use crate::plan::{Plan, settle};
+use crate::plan::{Aim, Plan, settle};
 use crate::progress::Stages;
 use crate::sampling::{Diagnosis, Job, Quantities, functional_rules, unsampled_round};
 use crate::setup::Inputs;
@@ -41,7 +41,7 @@ pub fn run(
     let (plan, model, quantities, mut draws, settled) = match start {
         Start::Finished(summary) => return Ok(*summary),
         Start::Afresh(claim) => {
-            let (plan, model, checks) = settle(&inputs, &mut stages)?;
+            let (plan, model, checks) = settle(&inputs, Aim::Sampling, &mut stages)?;
             let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
             let mut description = describe(&inputs, &plan, &model, &quantities, checks, &stages);
             description.streams = vec![[problem.sampler.seed, shard]];
@@ -54,7 +54,7 @@ pub fn run(
             let plan = match decode::<Plan>(&draws.state()?[0]) {
                 Some(plan) => plan,
                 None => {
-                    let plan = settle(&inputs, &mut stages)?.0;
+                    let plan = settle(&inputs, Aim::Sampling, &mut stages)?.0;
                     draws.replace_plan(&encode(&plan))?;
                     plan
                 }
@@ -97,7 +97,7 @@ pub fn run(
 pub fn map(problem: &Problem, output: &Output, progress: &dyn Progress) -> Result<Summary> {
     let (mut stages, claim) = (Stages::new(progress), output.claim("")?);
     let inputs = read(problem, &mut stages)?;
-    let (plan, model, checks) = settle(&inputs, &mut stages)?;
+    let (plan, model, checks) = settle(&inputs, Aim::Mode, &mut stages)?;
     let (quantities, [chains, count]) = (Quantities::new(&inputs, &model, &plan.layout)?, LAPLACE_DRAWS);
     let description = Description {
         method: "laplace".into(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use driftwell_models::{Elliptic, Linearised, Posterior, Unsolvable};
 use driftwell_param::Layout;
 use driftwell_problem::Descent;
-use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly};
+use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly, descend_within};
 use faer::{ColRef, Mat, Scale};
 use rayon::prelude::*;
 
@@ -17,6 +17,8 @@ const MOST_ROUNDS: usize = 40;
 /// Steps between those.
 const STEPS_PER_ROUND: usize = 20;
 const MOST_PLAIN_STEPS: usize = 100_000;
+/// The distance, in sds, within which a mode that is itself the result is sought.
+const POLISHED: f64 = 1e-6;
 
 /// A model anchored at its mode.
 pub(crate) struct Fit<M> {
@@ -30,6 +32,8 @@ pub(crate) struct Fit<M> {
     pub informed: usize,
     /// The distance left to the mode, in posterior sds.
     pub distance: f64,
+    /// Half the sum of the squared standard residuals and of the squared standard parameters.
+    pub objective: f64,
 }
 
 impl<M: Linearised> Fit<M> {
@@ -95,10 +99,22 @@ impl<M: Linearised> Fit<M> {
                     hyper_sds: update.sds,
                     informed,
                     distance: found.distance,
+                    objective: -found.density,
                 });
             }
         }
         unreachable!("the last round returns")
+    }
+
+    /// The same with the mode found to more digits than sampling needs.
+    pub fn polished(self, stages: &mut Stages<'_>) -> Result<Self, Unsolvable> {
+        let (model, mut laplace) = (Arc::new(self.model), self.laplace);
+        let target = Posterior::new(model.clone(), self.layout.conditional());
+        let found = descend_within(&target, &laplace, 2 * STEPS_PER_ROUND, POLISHED);
+        stages.count(found.gradients);
+        laplace.mean = found.position;
+        let model = model.anchored(&laplace.mean)?;
+        Ok(Self { model, laplace, distance: found.distance, objective: -found.density, ..self })
     }
 
     /// The Laplace approximation of the whole state.

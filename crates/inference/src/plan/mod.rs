@@ -19,7 +19,7 @@ use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use fit::Fit;
-pub(crate) use planner::settle;
+pub(crate) use planner::{Aim, settle};
 
 use crate::error::Result;
 use crate::setup::{Factor, Inputs};
@@ -98,7 +98,7 @@ impl Plan {
         let parts = proportion.then(|| format!("the noise was found to have a constant part of {constant:.3e} and {relative:.2}% of the signal"));
         let correlation = correlated.filter(|_| length || share).map(|found| {
             format!(
-                "{:.0}% of the noise's variance was found to be correlated, over a length of {:.3e}",
+                "{:.0}% of the noise's variance was found to be correlated, over a length of {:.3e}; the noise's own interval takes that as known",
                 100.0 * found.share,
                 found.length
             )

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use driftwell_fem::Space;
 use driftwell_models::{Elliptic, Linearised, Measurements, Posterior};
 use driftwell_param::{Basis, Layout};
-use driftwell_problem::BasisKind;
+use driftwell_problem::{BasisKind, Descent};
 use driftwell_sampler::evaluate;
 use faer::Mat;
 
@@ -33,8 +33,19 @@ const MOST_MODES: [usize; 2] = [8192, 2048];
 /// The most nodes that are chosen unasked, by dimension.
 const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
 
+/// What a fit is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aim {
+    Sampling,
+    Mode,
+}
+
 /// Fits the problem, and gives the plan, the model at its mode, and the checks on the fit.
-pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, Elliptic, Vec<Check>)> {
+pub(crate) fn settle(
+    inputs: &Inputs,
+    aim: Aim,
+    stages: &mut Stages<'_>,
+) -> Result<(Plan, Elliptic, Vec<Check>)> {
     let (setup, given_modes) = (&inputs.setup, inputs.setup.problem.prior.modes);
     let mut planner = Planner {
         inputs,
@@ -60,6 +71,9 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
         (fit, resolution, check) = planner.choose_mesh(fit, resolution)?;
         checks.push(if setup.problem.checks.mesh { check } else { check.advisory() });
     }
+    if aim == Aim::Mode && setup.problem.sampler.descent == Descent::Preconditioned {
+        fit = fit.polished(planner.stages)?;
+    }
     planner.stages.begin("checks");
     checks.extend(truncation.or_else(|| planner.truncation_advice(&fit)));
     checks.extend(residual_checks(inputs, &fit));
@@ -67,7 +81,10 @@ pub(crate) fn settle(inputs: &Inputs, stages: &mut Stages<'_>) -> Result<(Plan, 
         checks.push(planner.judge_boundary(&fit, resolution)?);
     }
     checks.extend(physics_checks(inputs, &fit, &planner.gauge));
-    let finding = format!("the search for the mode ended {:.1e} sd from it", fit.distance);
+    let finding = format!(
+        "the search for the mode ended {:.1e} sd from it, with the objective at {:.9}",
+        fit.distance, fit.objective
+    );
     let advice = "The descent did not converge. Check the units of prior.background and data.noise, and leave out sampler.descent.";
     checks.push(Check::new("mode", fit.distance < SHIFT_LIMIT, fit.distance, finding, advice));
     let plan = Plan {

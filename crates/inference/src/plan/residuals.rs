@@ -30,15 +30,26 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Elliptic>) -> Vec<Check
         (fit.model.measurements(), fit.residual_roots(&fit.model.predictions(), DRAWS));
     let variance =
         roots.col_iter().map(|root| measurements.squares(root.as_mat())).sum::<f64>() / count as f64;
-    roots /= faer::Scale(variance.sqrt());
+    // A pattern that is lost in the stated noise cannot mislead.
+    let stated = if inputs.noise.factor == Factor::Sampled { 0.0 } else { fit.layout.noise };
+    roots /= faer::Scale(variance.sqrt().max(stated));
     // Of correlated noise, only the independent part is searched for a pattern.
     let mut rng = rand_chacha::ChaCha8Rng::seed_from_u64(0);
-    let mut sums =
-        grids.sums_of_squares(measurements.white_part(roots.subcols(0, 1), Some(&mut rng)).col_as_slice(0));
+    // Few points fill only coarse grids, so for those the likeness of neighbours counts as one more test.
+    let pairs = measurements.neighbours(MOST_BINS);
+    let likeness =
+        |white: &[f64]| pairs.iter().map(|&[a, b]| white[a as usize] * white[b as usize]).sum::<f64>();
+    let white = measurements.white_part(roots.subcols(0, 1), Some(&mut rng));
+    let (mut sums, mut alike) =
+        (grids.sums_of_squares(white.col_as_slice(0)), likeness(white.col_as_slice(0)));
     for root in roots.col_iter().skip(1) {
-        let more = grids.sums_of_squares(measurements.white_part(root.as_mat(), None).col_as_slice(0));
-        sums.iter_mut().zip(more).for_each(|(sum, more)| sum.0 += more.0);
+        let white = measurements.white_part(root.as_mat(), None);
+        sums.iter_mut()
+            .zip(grids.sums_of_squares(white.col_as_slice(0)))
+            .for_each(|(sum, more)| sum.0 += more.0);
+        alike += likeness(white.col_as_slice(0));
     }
+    sums.extend((!pairs.is_empty()).then(|| (alike.max(0.0).powi(2) / pairs.len() as f64, 1)));
     let chance =
         sums.iter().map(|&(sum, bins)| upper_tail(sum, bins) * sums.len() as f64).fold(1.0, f64::min);
 
@@ -80,7 +91,9 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Elliptic>) -> Vec<Check
         (true, None) => format!("The noise looks like {:.3e}, not {}. Correct data.noise, or set it to \"unknown\".", variance.sqrt(), inputs.noise.sd),
     };
     let finding = format!("the residuals are {ratio:.3} times the stated noise");
-    vec![Check::new("residual_size", above.min(1.0 - above) >= LEVEL / 2.0, ratio, finding, advice), pattern]
+    let size = Check::new("residual_size", above.min(1.0 - above) >= LEVEL / 2.0, ratio, finding, advice);
+    // A benchmark defines its noise as it does its mesh, and often adds none to its data.
+    vec![if ratio < 1.0 && !setup.problem.checks.mesh { size.advisory() } else { size }, pattern]
 }
 
 pub(super) fn probability(chance: f64) -> String {

@@ -22,7 +22,7 @@ pub(super) fn choose(
         if work >= least_work {
             break;
         }
-        let sd = spread(&errors(approximation, positions, &exact)) / depth;
+        let sd = spread(&without_strays(errors(approximation, positions, &exact))) / depth;
         // An error of sd s rejects 0.56 s of the paths, and each rejection repeats a draw. The rest of the
         // exponent allows for the errors' heavy tails, in which chains stick.
         let work_per_sample = work * (1.6 * sd).exp();
@@ -57,6 +57,15 @@ pub(super) fn cheapest_within(
         .position(|cheap| spread(&errors(cheap, positions, &exact)) < tolerance)
 }
 
+/// Drops the worst of each 32 errors. The positions were drawn from an approximation, so one may be where only
+/// that goes, and would otherwise decide alone.
+fn without_strays(mut errors: Vec<f64>) -> Vec<f64> {
+    let middle = median(errors.clone());
+    errors.sort_by(|a, b| (a - middle).abs().total_cmp(&(b - middle).abs()));
+    errors.truncate(errors.len() - errors.len() / 32);
+    errors
+}
+
 /// The errors of an approximation's log density, less their mean.
 pub(super) fn errors(approximation: &dyn Target, positions: MatRef<'_, f64>, exact: &[f64]) -> Vec<f64> {
     let errors: Vec<_> = evaluate(approximation, positions).iter().zip(exact).map(|(a, b)| a - b).collect();
@@ -65,7 +74,8 @@ pub(super) fn errors(approximation: &dyn Target, positions: MatRef<'_, f64>, exa
 }
 
 fn spread(errors: &[f64]) -> f64 {
-    (errors.iter().map(|error| error * error).sum::<f64>() / errors.len() as f64).sqrt()
+    let mean = errors.iter().sum::<f64>() / errors.len() as f64;
+    (errors.iter().map(|error| (error - mean).powi(2)).sum::<f64>() / errors.len() as f64).sqrt()
 }
 
 pub(super) fn median(mut values: Vec<f64>) -> f64 {
