@@ -125,7 +125,7 @@ impl Gaussian {
     }
 
     /// (I + V (Λᵖ − I) Vᵀ) X
-    fn power(&self, exponent: f64, columns: MatRef<'_, f64>) -> Mat<f64> {
+    pub(crate) fn power(&self, exponent: f64, columns: MatRef<'_, f64>) -> Mat<f64> {
         columns + self.weighted_directions(exponent) * (self.directions().transpose() * columns)
     }
 

@@ -103,7 +103,13 @@ fn freed_background(inputs: &Inputs, fit: &Fit<Elliptic>, stages: &mut Stages<'_
     layout
         .extras
         .splice(..0, vec![Extra { role: Role::Logarithm(String::new()), mean: 0.0, sd: LEVEL_SD }; count]);
-    let freed = Fit::new(model, layout, fit.informed, inputs.setup.problem.sampler.descent, stages)?;
+    let freed = Fit::new(
+        model,
+        layout,
+        super::Hint { informed: fit.informed, laplace: None },
+        inputs.setup.problem.sampler.descent,
+        stages,
+    )?;
     let (ratios, levels) = (freed.laplace.variance_ratios(), fit.layout.modes()..fit.layout.modes() + count);
     let squares = levels.map(|k| (freed.model.anchor()[k] / freed.laplace.scales[k]).powi(2) / ratios[k]);
     Ok(squares.fold(0.0, f64::max) / (3.0 * freed.hyper_sds[0]).exp())

@@ -6,7 +6,7 @@ use driftwell_models::{Elliptic, Linearised, Posterior, Unsolvable};
 use driftwell_param::Layout;
 use driftwell_problem::Descent;
 use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly, descend_within};
-use faer::{ColRef, Mat, Scale};
+use faer::{ColRef, Mat, MatRef, Scale};
 use rayon::prelude::*;
 
 use super::evidence::Evidence;
@@ -19,6 +19,18 @@ const STEPS_PER_ROUND: usize = 20;
 const MOST_PLAIN_STEPS: usize = 100_000;
 /// The distance, in sds, within which a mode that is itself the result is sought.
 const POLISHED: f64 = 1e-6;
+
+/// The most that one sd of an unknown scale may move a decentred mode, in its sds given all other modes.
+const DECENTRING_REACH: f64 = 0.3;
+
+/// What is known of the curvature before a fit.
+#[derive(Default)]
+pub(crate) struct Hint {
+    /// A guess at the number of directions that the data inform.
+    pub informed: usize,
+    /// That of a similar fit with the same prior, which may still hold.
+    pub laplace: Option<Gaussian>,
+}
 
 /// A model anchored at its mode.
 pub(crate) struct Fit<M> {
@@ -38,11 +50,11 @@ pub(crate) struct Fit<M> {
 
 impl<M: Linearised> Fit<M> {
     /// Descends from the model's anchor. An unknown scale or noise follows the Laplace evidence: the joint
-    /// mode of a field and its scale would collapse to zero. `informed` is a guess at the field of that name.
+    /// mode of a field and its scale would collapse to zero.
     pub fn new(
         model: M,
         mut layout: Layout,
-        mut informed: usize,
+        Hint { mut informed, laplace: mut last }: Hint,
         descent: Descent,
         stages: &mut Stages<'_>,
     ) -> Result<Self, Unsolvable> {
@@ -50,17 +62,22 @@ impl<M: Linearised> Fit<M> {
         for round in 1.. {
             let (_, scales) = layout.conditional().prior();
             let precision = layout.noise.powi(-2);
-            let mut curvature = Curvature::measure(&scales, informed, |directions| {
-                model.curvature(directions) * Scale(precision)
-            })
-            .ok_or(Unsolvable)?;
+            let product = |directions: MatRef<'_, f64>| model.curvature(directions) * Scale(precision);
+            let known = last
+                .take()
+                .filter(|last| last.scales == scales)
+                .and_then(|last| Curvature::confirm(&last, product));
+            let is_measured = known.is_none();
+            let curvature =
+                known.or_else(|| Curvature::measure(&scales, informed, product)).ok_or(Unsolvable)?;
             let update = Evidence::new(&*model, &layout, &curvature).maximise();
-            (layout.scale, layout.noise) =
-                (layout.scale * update.scale_factor, layout.noise * update.noise_factor);
-            curvature
-                .values
-                .iter_mut()
-                .for_each(|value| *value *= (update.scale_factor / update.noise_factor).powi(2));
+            // The scale is that of the modes alone, and rescaling only them takes a decomposition.
+            let scale_factor =
+                if update.settled && !layout.extras.is_empty() { 1.0 } else { update.scale_factor };
+            (layout.scale, layout.noise) = (layout.scale * scale_factor, layout.noise * update.noise_factor);
+            let factor = |k: usize| if k < layout.modes() { scale_factor } else { 1.0 } / update.noise_factor;
+            let curvature =
+                curvature.rescaled(&(0..scales.len()).map(factor).collect::<Vec<_>>()).ok_or(Unsolvable)?;
             informed = curvature.informed();
 
             let mut laplace = curvature.laplace(model.anchor().to_vec(), layout.conditional().prior().1);
@@ -70,7 +87,7 @@ impl<M: Linearised> Fit<M> {
                 Descent::Plain => descend_plainly(&target, &laplace, MOST_PLAIN_STEPS),
             };
             drop(target);
-            stages.count(found.gradients + curvature.values.len() as u64);
+            stages.count(found.gradients + if is_measured { curvature.values.len() as u64 } else { 0 });
             let moved = laplace.distance(ColRef::from_slice(&found.position));
             log::debug!(
                 "round {round}: moved {moved:.3}, left {:.1e}, scale {:.4}, noise {:.4}",
@@ -88,9 +105,17 @@ impl<M: Linearised> Fit<M> {
                 || (descent == Descent::Plain && !found.converged() && round == 3)
             {
                 laplace.mean = model.anchor().to_vec();
-                let mut shares = laplace.variance_ratios();
-                shares.truncate(layout.modes());
-                layout.decentring = layout.decentring.map(|_| shares);
+                // A mode may be as loose as its prior and yet tied to others, as a constant is to the background.
+                let share = |(ratio, stiffness): (f64, f64)| {
+                    ratio.min(DECENTRING_REACH / (update.sds[0] * stiffness.sqrt()))
+                };
+                let shares = laplace
+                    .variance_ratios()
+                    .into_iter()
+                    .zip(curvature.diagonal())
+                    .take(layout.modes())
+                    .map(share);
+                layout.decentring = layout.decentring.map(|_| shares.collect());
                 let model = Arc::into_inner(model).expect("the target was dropped");
                 return Ok(Self {
                     model,
@@ -102,6 +127,7 @@ impl<M: Linearised> Fit<M> {
                     objective: -found.density,
                 });
             }
+            last = Some(laplace);
         }
         unreachable!("the last round returns")
     }

@@ -18,7 +18,7 @@ use driftwell_problem::{Noise, Problem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use fit::Fit;
+pub(crate) use fit::{Fit, Hint};
 pub(crate) use planner::{Aim, settle};
 
 use crate::error::Result;

@@ -15,7 +15,7 @@ use super::levels::Levels;
 use super::noise::NoiseSearch;
 use super::physics::physics_checks;
 use super::residuals::residual_checks;
-use super::{Fit, Plan, with_noise};
+use super::{Fit, Hint, Plan, with_noise};
 use crate::Check;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
@@ -125,15 +125,16 @@ impl Planner<'_, '_> {
         Ok(Elliptic::new(space, setup.equation.clone(), measurements, parameterisation, anchor)?)
     }
 
-    /// The mode, in turns with the shape of the noise. `informed` is a guess at the informed directions.
-    fn fit(&mut self, model: Elliptic, layout: Layout, informed: usize) -> Result<Fit<Elliptic>> {
+    /// The mode, in turns with the shape of the noise.
+    fn fit(&mut self, model: Elliptic, layout: Layout, hint: Hint) -> Result<Fit<Elliptic>> {
         let (descent, mut search) =
             (self.inputs.setup.problem.sampler.descent, NoiseSearch::new(&self.inputs.noise));
-        let mut fit = Fit::new(model, layout, informed, descent, self.stages)?;
+        let mut fit = Fit::new(model, layout, hint, descent, self.stages)?;
         for _ in 0..NOISE_ROUNDS {
             let Some((measurements, noise)) = search.next(&fit)? else { break };
             let model = fit.model.reweighted(Arc::new(measurements))?;
-            fit = Fit::new(model, Layout { noise, ..fit.layout }, fit.informed, descent, self.stages)?;
+            let hint = Hint { informed: fit.informed, laplace: Some(fit.laplace) };
+            fit = Fit::new(model, Layout { noise, ..fit.layout }, hint, descent, self.stages)?;
         }
         Ok(fit)
     }
@@ -165,15 +166,15 @@ impl Planner<'_, '_> {
             &layout.conditional().prior().0,
         )?)?;
         layout.extras = levels.extras;
-        self.initialised_fit(model, layout, 0)
+        self.initialised_fit(model, layout)
     }
 
     /// From a model anchored at θ = 0, by way of the initialiser if that beats it.
-    fn initialised_fit(&mut self, model: Elliptic, layout: Layout, informed: usize) -> Result<Fit<Elliptic>> {
+    fn initialised_fit(&mut self, model: Elliptic, layout: Layout) -> Result<Fit<Elliptic>> {
         let is_dirichlet = self.inputs.setup.problem.prior.basis == BasisKind::Dirichlet;
         let sds = layout.conditional().prior().1;
         let Some(start) = is_dirichlet.then(|| model.initial_parameters(&sds, layout.noise)).flatten() else {
-            return self.fit(model, layout, informed);
+            return self.fit(model, layout, Hint::default());
         };
         let both = Mat::from_fn(start.len(), 2, |k, column| [model.anchor(), &start][column][k]);
         let model = Arc::new(model);
@@ -181,7 +182,7 @@ impl Planner<'_, '_> {
         log::debug!("the initialiser raises the log density by {:.1}", densities[1] - densities[0]);
         let model = Arc::into_inner(model).expect("the posterior was dropped");
         let model = if densities[1] > densities[0] { model.anchored(&start)? } else { model };
-        self.fit(model, layout, informed)
+        self.fit(model, layout, Hint::default())
     }
 
     /// A fit with another basis or mesh, starting from an old one. `nested` says that the two bases
@@ -209,7 +210,8 @@ impl Planner<'_, '_> {
             Some(resolution) => self.model(basis, resolution, old.model.measurements().clone(), &anchor)?,
             None => old.model.reparameterised(setup.parameterisation(basis)?, &anchor)?,
         };
-        self.fit(model, layout, informed)
+        let laplace = (nested && anchor.len() == old.laplace.dimension()).then(|| old.laplace.clone());
+        self.fit(model, layout, Hint { informed, laplace })
     }
 
     /// Doubles the modes until that no longer changes the Laplace approximation. Each pair is compared on
