@@ -9,8 +9,8 @@ use std::sync::Arc;
 use criterion::{BatchSize, Bencher, Criterion, Throughput};
 use driftwell_fem::{Boundary, Locator, Matrix, Point, Rule, Space, box_mesh, submatrix};
 use driftwell_lanes::{Block, LaneFactor, Real, SharedFactor, Symbolic, Width};
-use driftwell_models::{Dirichlet, Likelihood, Observations, Schrodinger};
-use driftwell_param::{Basis, Field, Link, Parameterisation, Sampled};
+use driftwell_models::{Elliptic, Equation, Likelihood, Measurements, Observations, Parts};
+use driftwell_param::{Basis, Link, Parameterisation, Sampled};
 use faer::Mat;
 
 const WIDTH: Width = Width::Wide;
@@ -34,6 +34,16 @@ impl Grid {
 
     fn basis(&self) -> Basis {
         Basis::waves(&self.size, Boundary::Dirichlet, MODES)
+    }
+
+    fn parameterisation(&self, link: Link) -> Parameterisation {
+        Parameterisation {
+            basis: self.basis(),
+            link,
+            backgrounds: vec![Arc::new(|_| 5.0)],
+            free_background: false,
+            trends: Vec::new(),
+        }
     }
 
     /// The stiffness matrix of the interior nodes, and its analysis.
@@ -103,18 +113,18 @@ fn field<T: Real>(criterion: &mut Criterion, grid: &Grid) {
     let (theta, separable) = (wobbling_block::<T>(basis.modes()), basis.sample(grid.space.points()));
     let dense = Sampled::dense(separable.matrix());
     for (kernel, sampled) in [("dense expansion", &dense), ("separable expansion", &separable)] {
-        let field = Field::<T>::new(sampled, Link::Exp, false);
+        let field = grid.parameterisation(Link::Exp).field_from::<T>(sampled, None, grid.space.points());
         let mut space = field.space(WIDTH);
         grid.measure_lanes::<T>(criterion, kernel, |bencher| {
             bencher.iter(|| field.expand(black_box(&theta), &mut space));
         });
     }
     for link in [Link::Exp, Link::Softplus] {
-        let field = Field::<T>::new(&separable, link, false);
+        let field = grid.parameterisation(link).field::<T>(grid.space.points());
         let (latent, mut space) = (wobbling_block::<T>(field.sites()), field.space(WIDTH));
         grid.measure_lanes::<T>(criterion, &format!("copy and {} link", link.name()), |bencher| {
             bencher.iter(|| {
-                space.values.assign(&latent);
+                space.values[0].assign(&latent);
                 field.link(&theta, &mut space);
             });
         });
@@ -122,21 +132,16 @@ fn field<T: Real>(criterion: &mut Criterion, grid: &Grid) {
 }
 
 fn gradient(criterion: &mut Criterion, grid: &Grid) {
-    let boundary = Dirichlet { parts: vec![(None, Arc::new(|_| 1.0))] };
-    let observations =
-        Arc::new(Observations { points: grid.scattered_points(), values: vec![0.7; POINTS], sds: None });
-    let parameterisation = Parameterisation {
-        basis: grid.basis(),
-        link: Link::Exp,
-        background: Arc::new(|_| 5.0),
-        free_background: false,
-    };
+    let equation = Arc::new(Equation::schrodinger(Parts::everywhere(Arc::new(|_| 1.0))));
+    let observations = Observations::new(grid.scattered_points(), vec![0.7; POINTS], None, 1, |_| 0);
+    let measurements = Arc::new(Measurements::independent(Arc::new(observations)));
+    let parameterisation = grid.parameterisation(Link::Exp);
     let modes = parameterisation.dimension();
     let (thetas, mut gradients, mut densities) =
         (wobble(modes, CHAINS), Mat::zeros(modes, CHAINS), [0.0; CHAINS]);
     let model = || {
         let (space, anchor) = (grid.space.clone(), vec![0.0; modes]);
-        Schrodinger::new(space, boundary.clone(), observations.clone(), parameterisation.clone(), &anchor)
+        Elliptic::new(space, equation.clone(), measurements.clone(), parameterisation.clone(), &anchor)
             .expect("a positive coefficient has a solution")
     };
     for (kernel, model) in

@@ -77,6 +77,68 @@ fn check_map(map: &Linear<f64>, dense: &Mat<f64>, rng: &mut ChaCha8Rng) {
     });
 }
 
+fn block<T: Real>(matrix: &Mat<f64>, width: Width) -> Block<T> {
+    let mut block = Block::zeros(matrix.nrows(), width);
+    block.load(matrix.subcols(0, width.lanes::<T>()));
+    block
+}
+
+#[track_caller]
+fn assert_holds<T: Real>(block: &Block<T>, expected: impl Fn(usize, usize) -> f64) {
+    let errors = Mat::from_fn(block.rows(), block.columns(), |row, lane| {
+        block.row(row)[lane].into() - expected(row, lane)
+    });
+    let tolerance = if size_of::<T>() == 8 { 1e-13 } else { 1e-5 };
+    assert!(errors.norm_l2() < tolerance * block.rows() as f64, "{errors:?}");
+}
+
+fn check_symmetric<T: Real>(pattern: &Symmetric, width: Width, rng: &mut ChaCha8Rng) {
+    let [entries, x, y] =
+        [pattern.entries(), pattern.size(), pattern.size()].map(|rows| random_matrix(rows, 16, rng));
+    let positions: Vec<_> = pattern.positions().collect();
+    let mut product = block::<T>(&y, width);
+    pattern.add_product(&block(&entries, width), &block(&x, width), &mut product);
+    assert_holds(&product, |row, lane| {
+        let touching = positions.iter().enumerate().filter(|(_, ends)| ends.contains(&row));
+        y[(row, lane)]
+            + touching.map(|(slot, [i, j])| entries[(slot, lane)] * x[(i + j - row, lane)]).sum::<f64>()
+    });
+    let mut slopes = block::<T>(&entries, width);
+    pattern.add_slopes(&block(&x, width), &block(&y, width), &mut slopes);
+    assert_holds(&slopes, |slot, lane| {
+        let ([i, j], term) = (positions[slot], |i, j| x[(i, lane)] * y[(j, lane)]);
+        entries[(slot, lane)] + term(i, j) + if i == j { 0.0 } else { term(j, i) }
+    });
+}
+
+fn check_rowwise<T: Real>(rows: usize, width: Width, rng: &mut ChaCha8Rng) {
+    let [a, b, c, long] = [rows, rows, rows, rows + 3].map(|rows| random_matrix(rows, 16, rng));
+    let scalars: Vec<f64> = (0..rows).map(|_| rng.random_range(2.0..3.0)).collect();
+    let converted: Vec<_> = scalars.iter().map(|&scalar| T::from_f64(scalar)).collect();
+    let changed = |start: &Mat<f64>, change: &dyn Fn(&mut Block<T>)| {
+        let mut block = block(start, width);
+        change(&mut block);
+        block
+    };
+    let [of_b, of_c, of_long] = [&b, &c, &long].map(|matrix| block::<T>(matrix, width));
+    assert_holds(&changed(&a, &|x| x.add_scaled(&of_b, &converted)), |i, j| {
+        a[(i, j)] + scalars[i] * b[(i, j)]
+    });
+    assert_holds(&changed(&a, &|x| x.add_product(&of_b, &of_c)), |i, j| a[(i, j)] + b[(i, j)] * c[(i, j)]);
+    assert_holds(&changed(&a, &|x| x.assign_reciprocal(&of_b, &converted)), |i, j| {
+        1.0 / (b[(i, j)] + scalars[i])
+    });
+    assert_holds(&changed(&a, &|x| x.gather(&of_long, 2)), |i, j| long[(i + 2, j)]);
+    assert_holds(&changed(&long, &|x| x.clear_from(rows)), |i, j| if i < rows { long[(i, j)] } else { 0.0 });
+    assert_holds(&changed(&long, &|x| x.add_at(2, &of_b)), |i, j| {
+        long[(i, j)] + if (2..rows + 2).contains(&i) { b[(i - 2, j)] } else { 0.0 }
+    });
+    let terms: [f64; 16] = std::array::from_fn(|lane| c[(0, lane)]);
+    assert_holds(&changed(&long, &|x| x.add_to_row(1, &terms)), |i, j| {
+        long[(i, j)] + if i == 1 { terms[j] } else { 0.0 }
+    });
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -103,6 +165,14 @@ proptest! {
             shared.solve_columns(x.as_mut());
             prop_assert!((x - solved[0].subcols(0, columns)).norm_l2() < 1e-11);
         }
+        let eigenvalues = matrices[0].self_adjoint_eigenvalues(Side::Lower).unwrap();
+        prop_assert!((shared.log_determinant() - eigenvalues.iter().map(|value| value.ln()).sum::<f64>()).abs() < 1e-10);
+        let (mut ordered, symbolic) = (right.clone(), Symbolic::analyse(&matrix));
+        let positions = symbolic.positions();
+        (0..size).for_each(|row| ordered.row_mut(positions[row]).copy_from(right.row(row)));
+        shared.converted::<f32>().solve_in_order(ordered.as_mut());
+        let found = Mat::from_fn(size, 16, |row, lane| ordered[(positions[row], lane)]);
+        prop_assert!((found - &solved[0]).norm_l2() < 1e-5 * size as f64);
     }
 
     #[test]
@@ -120,6 +190,54 @@ proptest! {
             (0..columns).filter(|k| indices[i / rows * columns + k] as usize == j).map(|k| table[(i % rows, k)]).sum()
         });
         check_map(&Linear::cells(table.as_ref(), indices, 9), &gathered, rng);
+    }
+
+    #[test]
+    fn unlike_cells_equal_their_matrix(points in 1usize..15, width in 1usize..15, cells in prop_oneof![1usize..9, 400usize..410], seed: u64) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        // Copies of one table, some doubled, zeroed or barely changed, among more distinct ones than are shared.
+        let first = random_matrix(points, width, rng);
+        let tables: Vec<_> = (0..cells).map(|_| match [1.0, 1.0, 2.0, 0.0, 1.0 + 1e-9].get(rng.random_range(0..20)) {
+            Some(&factor) => &first * factor,
+            None => random_matrix(points, width, rng),
+        }).collect();
+        let indices: Vec<u32> = (0..cells * width).map(|_| rng.random_range(0..40)).collect();
+        let mut gathered = Mat::zeros(cells * points, 40);
+        for (at, &index) in indices.iter().enumerate() {
+            let mut target = gathered.col_mut(index as usize).subrows_mut(at / width * points, points);
+            target += tables[at / width].col(at % width);
+        }
+        let map = Linear::unlike_cells([points, width], indices, 40, |cell, table| {
+            table.iter_mut().enumerate().for_each(|(at, entry)| *entry = tables[cell][(at / width, at % width)]);
+        });
+        check_map(&map, &gathered, rng);
+    }
+
+    #[test]
+    fn symmetric_matrices_agree_with_scalar_code(size in 1usize..40, density in 0usize..4, seed: u64) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        let edges: Vec<_> = (0..size * density).map(|_| (rng.random_range(0..size), rng.random_range(0..size))).collect();
+        let matrix = &operator(size, &edges, rng);
+        let coupled = |row: usize| (0..size).rev().filter(move |&column| matrix[(row, column)] != 0.0);
+        let pattern = Symmetric::new((0..size).map(|row| coupled(row).map(|column| column as u32)));
+        let positions: Vec<_> = pattern.positions().collect();
+        prop_assert_eq!(2 * pattern.entries(), (0..size).flat_map(coupled).count() + size);
+        for (row, column) in (0..size).flat_map(|row| coupled(row).map(move |column| (row, column))) {
+            prop_assert_eq!(positions[pattern.slot(row, column)], [row.max(column), row.min(column)]);
+        }
+        at_every_width(|width| {
+            check_symmetric::<f64>(&pattern, width, rng);
+            check_symmetric::<f32>(&pattern, width, rng);
+        });
+    }
+
+    #[test]
+    fn rowwise_kernels_agree_with_scalar_code(rows in 1usize..20, seed: u64) {
+        let rng = &mut ChaCha8Rng::seed_from_u64(seed);
+        at_every_width(|width| {
+            check_rowwise::<f64>(rows, width, rng);
+            check_rowwise::<f32>(rows, width, rng);
+        });
     }
 
     #[test]

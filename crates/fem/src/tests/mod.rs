@@ -1,5 +1,6 @@
 //! Tests of the public interface, and the meshes that they share.
 
+mod boundary;
 mod builder;
 mod convergence;
 mod eigen;
