@@ -36,7 +36,7 @@ pub enum Shape {
         /// The radius.
         radius: f64,
     },
-    /// A polygon, with the groups `outer`, `hole1`, `hole2` and so on.
+    /// A polygon, with the groups `outer`, `hole1`, `hole2` and so on, and then `side1`, `side2` and so on.
     Polygon {
         /// The outline in either direction. The first vertex may be repeated at the end.
         vertices: Vec<[f64; 2]>,
@@ -93,7 +93,7 @@ impl Shape {
                 let outlines = outline::checked(vertices, holes)?;
                 check_length("the polygon's extent", self.extent())?;
                 check_cell_count(3.0 * pieces * (coarse as f64).powi(2))?;
-                polygon::mesh(&outlines, self.extent(), coarse)?
+                polygon::mesh(&outlines, outlines[0][0] != vertices[0], self.extent(), coarse)?
             }
         };
         Ok(if tensor { simplices.split_into_tensor_cells() } else { simplices })

@@ -1,5 +1,7 @@
 //! Meshes a polygon: an equilateral lattice inside, joined to the outlines by Delaunay refinement.
 
+use std::collections::HashSet;
+
 use spade::{AngleLimit, ConstrainedDelaunayTriangulation, Point2, RefinementParameters, Triangulation};
 
 use super::grading::{Grading, SMALLEST_SIZE};
@@ -17,7 +19,13 @@ const HEIGHT: f64 = 0.866_025_403_784_438_6;
 /// Each round of grading shrinks cells by a constant factor, so far fewer than this reach the smallest size.
 const MOST_ROUNDS: usize = 60;
 
-pub(super) fn mesh(outlines: &[Outline], extent: f64, cells: usize) -> Result<Mesh, MeshError> {
+/// `reversed` if the outer outline was given the other way round.
+pub(super) fn mesh(
+    outlines: &[Outline],
+    reversed: bool,
+    extent: f64,
+    cells: usize,
+) -> Result<Mesh, MeshError> {
     // At unit size, thresholds and rounding do not depend on the unit of length or on the origin.
     let [low, high] = bounds(outlines[0].iter().map(|&[x, y]| [x, y, 0.0]));
     let to_unit = |&[x, y]: &[f64; 2]| [(x - low[0]) / extent, (y - low[1]) / extent];
@@ -54,7 +62,11 @@ pub(super) fn mesh(outlines: &[Outline], extent: f64, cells: usize) -> Result<Me
         corners.push(numbers[vertex.index()]);
     }
     let cells = Cells::straight(CellKind::Triangle, points, corners);
-    let groups = outline_groups(&cells, starts.iter().map(|&start| numbers[start])).ok_or_else(too_fine)?;
+    let mut groups =
+        outline_groups(&cells, starts.iter().map(|&start| numbers[start])).ok_or_else(too_fine)?;
+    let steps = edges(&unit[0]).map(|(a, b)| steps_along(a, b, spacing).count());
+    let turns = steps.scan(0, |seed, steps| Some(numbers[std::mem::replace(seed, *seed + steps)])).collect();
+    groups.extend(side_groups(&cells, &groups[0], &turns, reversed));
     let mesh = Mesh::new(cells, groups);
     mesh.check()?;
     Ok(mesh)
@@ -133,8 +145,7 @@ fn refine(delaunay: &mut Delaunay, grading: &Grading) -> Vec<bool> {
 fn outline_groups(cells: &Cells, starts: impl Iterator<Item = u32>) -> Option<Vec<Group>> {
     let mut onward: Vec<Option<(CellPart, u32)>> = vec![None; cells.vertex_count];
     for facet in boundary_facets(cells) {
-        let opposite = (!facet.part).trailing_zeros() as usize;
-        let [from, to] = [1, 2].map(|step| cells.corners(facet.cell as usize)[(opposite + step) % 3]);
+        let [from, to] = ends(cells, &facet);
         onward[from as usize] = Some((facet, to));
     }
     let walk = |(index, start): (usize, u32)| {
@@ -147,4 +158,22 @@ fn outline_groups(cells: &Cells, starts: impl Iterator<Item = u32>) -> Option<Ve
         Some(Group::new(&if index == 0 { "outer".into() } else { format!("hole{index}") }, 1, facets))
     };
     starts.enumerate().map(walk).collect()
+}
+
+/// Cuts the outer outline at the polygon's vertices, and numbers the sides in the order that those were given.
+fn side_groups(cells: &Cells, outer: &Group, turns: &HashSet<u32>, reversed: bool) -> Vec<Group> {
+    let mut sides: Vec<_> = outer.parts.chunk_by(|_, next| !turns.contains(&ends(cells, next)[0])).collect();
+    if reversed {
+        sides[..turns.len() - 1].reverse();
+    }
+    sides
+        .iter()
+        .zip(1..)
+        .map(|(side, number)| Group::new(&format!("side{number}"), 1, side.to_vec()))
+        .collect()
+}
+
+fn ends(cells: &Cells, facet: &CellPart) -> [u32; 2] {
+    let opposite = (!facet.part).trailing_zeros() as usize;
+    [1, 2].map(|step| cells.corners(facet.cell as usize)[(opposite + step) % 3])
 }
