@@ -25,7 +25,7 @@ mod tests;
 pub use elliptic::{Coarse, Elliptic, Forward, Prediction, Solver, Statistics, Unsolvable};
 pub use equation::{Absorbed, Diffusion, Equation, Parts, Source};
 pub use likelihood::{Likelihood, Linearised};
-pub use noise::{Correlated, Measurements, NoiseShape, correlated_noise};
+pub use noise::{Correlated, Forecast, Measurements, NoiseShape, correlated_noise};
 pub use observations::Observations;
 pub use photoacoustic::{Optics, reflection};
 pub use posterior::Posterior;

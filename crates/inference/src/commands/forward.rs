@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use driftwell_fem::{Point, Space};
+use driftwell_diagnostics::quantiles;
+use driftwell_fem::{Point, Space, distance};
 use driftwell_models::{Diffusion, Forward};
 use driftwell_problem::{Formula, Problem};
 
@@ -10,7 +11,7 @@ use crate::Error;
 use crate::error::{Result, refuse};
 use crate::setup::{Setup, channel_columns, chromophores, read_points};
 
-/// The error, over the largest value, at which refinement stops.
+/// The error, over the largest value or the range of heads, at which refinement stops.
 const TOLERANCE: f64 = 1e-5;
 /// Cells along a shape where refinement starts, and the most nodes that it goes to, by dimension.
 const FIRST_CELLS: [usize; 3] = [16, 8, 6];
@@ -39,6 +40,14 @@ pub fn forward(problem: &Problem, coefficient: &[Formula], at: &Path) -> Result<
     let mut setup = Setup::new(problem)?;
     require_known_equation(&setup)?;
     let points = read_points(&mut setup, at)?;
+    if let Some(point) = near_wells(&setup, &points, 1e-6 * setup.domain.extent()).next() {
+        refuse!(
+            "{}: the point {} is at one of model.wells, where the head of a point source is infinite; move it out to the \
+             well's radius",
+            at.display(),
+            setup.domain.describe(point)
+        );
+    }
     let fields = known_fields(&setup, coefficient)?;
     let values = match setup.domain.fixed {
         Some(resolution) => Forward::solve(setup.space(resolution, 0)?, setup.equation.clone(), &fields)
@@ -47,6 +56,18 @@ pub fn forward(problem: &Problem, coefficient: &[Formula], at: &Path) -> Result<
         None => settled_values(&setup, &fields, &points, &|_| 0.0)?,
     };
     Ok(rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value])))
+}
+
+/// The points within reach of a well's singularity, of which there is none in one dimension.
+pub(super) fn near_wells<'a>(
+    setup: &'a Setup,
+    points: &'a [Point],
+    reach: f64,
+) -> impl Iterator<Item = &'a Point> {
+    let wells = &setup.equation.sources[0].wells;
+    points.iter().filter(move |point| {
+        setup.domain.dimension() > 1 && wells.iter().any(|well| distance(&well.0, point) < reach)
+    })
 }
 
 /// For each channel and point in turn: the coordinates, the named values, and the light and the wavelength
@@ -140,9 +161,14 @@ pub(super) fn settled_values(
     let mut solution = Forward::solve(Space::new(mesh.clone(), order).into(), setup.equation.clone(), fields)
         .map_err(unsolvable)?;
     let (mut values, mut error, mut last_change) = (solution.at(points), f64::NAN, f64::NAN);
+    // The zero of heads is arbitrary.
+    let range = matches!(setup.equation.diffusion, Diffusion::Coefficient).then(|| {
+        let [low, high] = quantiles(&mut solution.at(Space::new(mesh.clone(), order).points()), [0.0, 1.0]);
+        (high - low).max(1e-6 * high.abs())
+    });
     loop {
         let is_finer = domain.fixed.is_none_or(|fixed| resolution > fixed);
-        let size = values.iter().fold(0.0, |most, value| value.abs().max(most));
+        let size = range.unwrap_or_else(|| values.iter().fold(0.0, |most, value| value.abs().max(most)));
         if is_finer && error <= good_enough(&values).max(TOLERANCE * size) {
             return Ok(values);
         }

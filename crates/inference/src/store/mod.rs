@@ -17,7 +17,7 @@ pub(crate) use draws::{Draws, journal_path};
 pub(crate) use fields::{MOST_DRAWS, STATISTICS, Sites, describe_values};
 pub(crate) use pointwise::require_room_for_pointwise;
 pub(crate) use posterior::{PosteriorFile, write_posterior};
-pub(crate) use replay::Replay;
+pub(crate) use replay::{Replay, drawn_changes};
 pub(crate) use scene::{Scene, shown_space};
 
 /// Of the posterior file and the journal. Every later release must open every earlier version.

@@ -3,11 +3,10 @@
 use std::f64::consts::TAU;
 
 use driftwell_formats::netcdf::Writer;
-use driftwell_models::Elliptic;
+use driftwell_models::{Elliptic, Prediction};
 use faer::Mat;
-use rayon::prelude::*;
 
-use super::Draws;
+use super::{Draws, drawn_changes};
 use crate::error::{Result, refuse};
 use crate::setup::Inputs;
 
@@ -46,10 +45,8 @@ pub(super) fn write_pointwise(file: &mut Writer, draws: &Draws, model: &Elliptic
         let length = round.nrows() / chains;
         for start in (0..round.nrows()).step_by(at_once) {
             let rows = round.subrows(start, at_once.min(round.nrows() - start));
-            let changes: Vec<_> = model
-                .prediction_changes(columns.parameters(rows).transpose(), false)
-                .map(|change| change.signals())
-                .collect();
+            let changes = drawn_changes(model, description, columns.parameters(rows).as_ref());
+            let changes: Vec<_> = changes.into_iter().map(Prediction::signals).collect();
             let residuals = Mat::from_fn(values.len(), rows.nrows(), |row, draw| {
                 values[row] - at_anchor[row] - changes[draw][row]
             });

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use driftwell_fem::{MeshBuilder, Space};
-use driftwell_models::{Elliptic, Measurements, Observations};
+use driftwell_models::{Elliptic, Linearised, Measurements, Observations, Prediction};
 use driftwell_param::{Basis, Parameterisation, Sampled};
 use driftwell_problem::Problem;
 use faer::{Mat, MatRef};
+use rayon::prelude::*;
 
 use super::{Description, Scene};
 use crate::Error;
@@ -44,6 +45,13 @@ impl Replay {
         Ok(model.for_sampling(spaced(typical), |_| None, 0))
     }
 
+    /// The run's own observations, in the mesh's coordinates.
+    pub fn observations(&self, scene: &Scene) -> Observations {
+        let (seen, channels) = (&scene.observations, scene.observations.channels());
+        let points = seen.points.iter().map(|point| self.setup.domain.flatten(point).0).collect();
+        Observations::new(points, seen.values.clone(), seen.sds.clone(), seen.rows.len(), |row| channels[row])
+    }
+
     /// The model with the run's own observations and noise.
     pub fn fitted_model(
         &self,
@@ -51,19 +59,26 @@ impl Replay {
         scene: &Scene,
         typical: MatRef<'_, f64>,
     ) -> Result<Elliptic> {
-        let (seen, channels) = (&scene.observations, scene.observations.channels());
-        let points = seen.points.iter().map(|point| self.setup.domain.flatten(point).0).collect();
-        let observations =
-            Observations::new(points, seen.values.clone(), seen.sds.clone(), seen.rows.len(), |row| {
-                channels[row]
-            });
-        let model = self.model(scene, observations, typical)?;
+        let model = self.model(scene, self.observations(scene), typical)?;
         Ok(crate::plan::with_noise(model, description.noise.shape)?.for_sampling(
             spaced(typical),
             |_| None,
             0,
         ))
     }
+}
+
+/// How draws of the parameters, in rows, change the model's predictions. Those of `map` take the linearised model
+/// whose posterior they are: through the model itself they would leave a curved ridge, and miss the data.
+pub(crate) fn drawn_changes(
+    model: &Elliptic,
+    description: &Description,
+    draws: MatRef<'_, f64>,
+) -> Vec<Prediction> {
+    let linearised = description.method == "laplace";
+    let origin = |k: usize| if linearised { model.anchor()[k] } else { 0.0 };
+    let columns = Mat::from_fn(draws.ncols(), draws.nrows(), |k, draw| draws[(draw, k)] - origin(k));
+    model.prediction_changes(columns.as_ref(), linearised).collect()
 }
 
 /// Eight of some rows, as columns.

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use driftwell_fem::Matrix;
+use driftwell_fem::{Matrix, Point};
 use driftwell_lanes::{SharedFactor, Symbolic};
 use faer::{Mat, MatRef};
 use rand::{Rng, RngExt};
@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::Correlated;
 use super::kriging::{Kriging, Neighbourhoods};
 use crate::Unsolvable;
-use crate::sparse::{from_rows, product, row, scaled_rows, times, transposed};
+use crate::sparse::{difference, from_rows, product, row, scaled_rows, times, transposed};
 
 /// Some independent error remains, so that repeated points do not make R singular.
 const GREATEST_SHARE: f64 = 0.9999;
@@ -24,6 +24,7 @@ const GREATEST_SHARE: f64 = 0.9999;
 /// R⁻¹ = D − L M⁻¹ Lᵀ, with L = √ρ D K and M = Q + ρ Kᵀ D K.
 pub(super) struct Correlation {
     pub neighbourhoods: Arc<Neighbourhoods>,
+    correlated: Correlated,
     kriging: Kriging,
     /// The diagonal of D.
     pub whites: Vec<f64>,
@@ -70,17 +71,23 @@ impl Correlation {
                 - logarithms(&whites),
             loadings: from_rows((0..ranks.len()).map(loading), carriers),
             factor: Arc::new(factor),
+            correlated: Correlated { share, ..correlated },
             neighbourhoods,
             kriging,
             whites,
         })
     }
 
+    /// M⁻¹ Lᵀ X: the field at the carriers that these errors suggest.
+    pub fn carried(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
+        let mut field = times(&transposed(&self.loadings), columns);
+        self.factor.solve_in_order(field.as_mut());
+        field
+    }
+
     /// R⁻¹ X
     pub fn solve(&self, columns: MatRef<'_, f64>) -> Mat<f64> {
-        let mut latent = times(&transposed(&self.loadings), columns);
-        self.factor.solve_in_order(latent.as_mut());
-        let shared = times(&self.loadings, latent.as_ref());
+        let shared = times(&self.loadings, self.carried(columns).as_ref());
         Mat::from_fn(shared.nrows(), shared.ncols(), |at, j| {
             self.whites[at] * columns[(at, j)] - shared[(at, j)]
         })
@@ -88,25 +95,49 @@ impl Correlation {
 
     /// The diagonal of R⁻¹.
     pub fn inverse_diagonal(&self) -> Vec<f64> {
-        let mut diagonal = self.whites.clone();
+        difference(&self.whites, &self.variances(&self.loadings))
+    }
+
+    /// The diagonal of A M⁻¹ Aᵀ: the variance of each sum of carriers, given all errors.
+    fn variances(&self, sums: &Matrix) -> Vec<f64> {
+        let mut diagonal = vec![0.0; sums.rows()];
         diagonal.par_chunks_mut(8).enumerate().for_each(|(chunk, diagonal)| {
-            let entries =
-                |j: usize| row(&self.loadings, 8 * chunk + j).map(|(at, value)| (at as usize, value));
-            let mut solved = Mat::zeros(self.loadings.cols(), diagonal.len());
+            let entries = |j: usize| row(sums, 8 * chunk + j).map(|(at, value)| (at as usize, value));
+            let mut solved = Mat::zeros(sums.cols(), diagonal.len());
             (0..diagonal.len()).for_each(|j| entries(j).for_each(|(at, value)| solved[(at, j)] = value));
             self.factor.solve_in_order(solved.as_mut());
             for (j, entry) in diagonal.iter_mut().enumerate() {
-                *entry -= entries(j).map(|(at, value)| value * solved[(at, j)]).sum::<f64>();
+                *entry = entries(j).map(|(at, value)| value * solved[(at, j)]).sum();
             }
         });
         diagonal
+    }
+
+    /// For errors at further points, given all others: what takes [`Self::carried`] to their means, and their
+    /// variances.
+    pub fn forecast(&self, points: &[Point]) -> (Matrix, Vec<f64>) {
+        let (Correlated { length, share }, positions) = (self.correlated, self.positions());
+        let Kriging { weights, variances } = self.neighbourhoods.kriging_at(points, length);
+        let placed = |at: usize| {
+            row(&weights, at)
+                .map(|(carrier, weight)| (positions[carrier as usize] as u32, share.sqrt() * weight))
+        };
+        let sums = from_rows((0..points.len()).map(placed), weights.cols());
+        let both = self.variances(&sums).into_iter().zip(variances);
+        let variances = both.map(|(carried, left_over)| carried + share * left_over + 1.0 - share).collect();
+        (sums, variances)
+    }
+
+    /// Each carrier's place in the factor's order.
+    fn positions(&self) -> &[usize] {
+        self.neighbourhoods.symbolic.get().expect("the factor has one").positions()
     }
 
     /// The independent part of some errors in its own sds: its expectation, or a draw by Matheron's rule.
     pub fn white_part(&self, mut errors: Mat<f64>, rng: Option<&mut dyn Rng>) -> Mat<f64> {
         let mut drawn = Mat::<f64>::zeros(errors.nrows(), errors.ncols());
         if let Some(rng) = rng {
-            let positions = self.neighbourhoods.symbolic.get().expect("the factor has one").positions();
+            let positions = self.positions();
             for j in 0..errors.ncols() {
                 let mut field = vec![0.0; positions.len()];
                 positions.iter().zip(self.kriging.draw(rng)).for_each(|(&at, value)| field[at] = value);

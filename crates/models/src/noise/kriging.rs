@@ -1,7 +1,7 @@
 //! A field with correlation exp(−r/length) at scattered points, each given its nearest predecessors in an
 //! order that runs from coarse to fine (Vecchia's approximation).
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use driftwell_fem::{Matrix, Point, bounds, distance};
@@ -17,7 +17,7 @@ use rstar::primitives::GeomWithData;
 use super::Correlated;
 use crate::sparse::{from_rows, row};
 
-/// Predecessors of each point: in a likelihood, and in a simulation, which needs no factor.
+/// Predecessors of each point: in a likelihood, and in a simulation or a forecast, which need no factor.
 const NEIGHBOURS: [usize; 2] = [12, 30];
 /// So few points all carry the field.
 const FEWEST_CARRIERS: usize = 2048;
@@ -51,7 +51,10 @@ impl Neighbourhoods {
     /// With carriers that resolve this length, reusing ones of the same points if they are the same.
     pub fn for_length(points: &[Point], length: f64, known: Option<&Arc<Self>>) -> Arc<Self> {
         let [low, high] = bounds(points.iter().copied());
-        let most = MOST_CARRIERS[(0..3).filter(|&axis| high[axis] > low[axis]).count()];
+        let dimension = (0..3).filter(|&axis| high[axis] > low[axis]).count();
+        // In a volume, carriers with the fewer predecessors overstate the information on a smooth signal by 15%.
+        let (most, counts) =
+            (MOST_CARRIERS[dimension], [NEIGHBOURS[usize::from(dimension == 3)], NEIGHBOURS[0]]);
         let carriers = |levels: &[(f64, usize)]| {
             let enough =
                 levels.iter().find(|&&(side, count)| side * PER_LENGTH <= length && count >= FEWEST_CARRIERS);
@@ -59,11 +62,12 @@ impl Neighbourhoods {
         };
         match known.filter(|known| carriers(&known.levels) == known.carriers) {
             Some(known) => known.clone(),
-            None => Arc::new(Self::new(points, NEIGHBOURS[0], carriers)),
+            None => Arc::new(Self::new(points, counts, carriers)),
         }
     }
 
-    fn new(given: &[Point], count: usize, carriers: impl Fn(&[(f64, usize)]) -> usize) -> Self {
+    /// `counts` are the predecessors of a carrier, and of any other point.
+    fn new(given: &[Point], counts: [usize; 2], carriers: impl Fn(&[(f64, usize)]) -> usize) -> Self {
         let (order, levels) = coarse_to_fine(given);
         let (carriers, mut ranks) = (carriers(&levels), vec![0; given.len()]);
         order.iter().enumerate().for_each(|(rank, &point)| ranks[point] = rank as u32);
@@ -71,13 +75,14 @@ impl Neighbourhoods {
         let mut neighbours = Vec::with_capacity(points.len());
         // A tree of the first 2ᵏ carriers serves the later half of them, and the last tree all other points.
         while neighbours.len() < points.len() {
-            let held = (2 * neighbours.len()).max(count).min(carriers);
+            let held = (2 * neighbours.len()).max(counts[0]).min(carriers);
             let end = if held == carriers { points.len() } else { held };
-            let entries = (0..held).map(|rank| GeomWithData::new(turned(&points[rank]), rank as u32));
-            let tree = RTree::bulk_load(entries.collect());
+            let tree = tree_of(&points[..held]);
             let nearest = |rank: usize| -> Vec<u32> {
-                let others = tree.nearest_neighbor_iter(turned(&points[rank])).map(|entry| entry.data);
-                others.filter(|&other| (other as usize) < rank).take(count).collect()
+                by_distance(&tree, &points[rank])
+                    .filter(|&other| (other as usize) < rank)
+                    .take(counts[usize::from(rank >= carriers)])
+                    .collect()
             };
             neighbours.par_extend((neighbours.len()..end).into_par_iter().map(nearest));
         }
@@ -85,22 +90,45 @@ impl Neighbourhoods {
     }
 
     pub fn kriging(&self, length: f64) -> Kriging {
+        self.regressions(&self.points, &self.neighbours, length)
+    }
+
+    /// The same for further points, each on its nearest carriers.
+    pub fn kriging_at(&self, points: &[Point], length: f64) -> Kriging {
+        let tree = tree_of(&self.points[..self.carriers]);
+        let nearest = |point: &Point| by_distance(&tree, point).take(NEIGHBOURS[1]).collect();
+        self.regressions(points, &points.par_iter().map(nearest).collect::<Vec<_>>(), length)
+    }
+
+    fn regressions(&self, points: &[Point], neighbours: &[Vec<u32>], length: f64) -> Kriging {
         let correlation =
-            |a: u32, b: u32| (-distance(&self.points[a as usize], &self.points[b as usize]) / length).exp();
-        let regress = |(rank, others): (usize, &Vec<u32>)| {
+            |point: &Point, other: u32| (-distance(point, &self.points[other as usize]) / length).exp();
+        let regress = |(point, others): (&Point, &Vec<u32>)| {
             let among = Mat::from_fn(others.len(), others.len(), |i, j| {
-                if j <= i { correlation(others[i], others[j]) } else { 0.0 }
+                if j <= i { correlation(&self.points[others[i] as usize], others[j]) } else { 0.0 }
             });
-            let with = Col::from_fn(others.len(), |i| correlation(rank as u32, others[i]));
+            let with = Col::from_fn(others.len(), |i| correlation(point, others[i]));
             let weights = among
                 .llt(Side::Lower)
                 .map_or_else(|_| Col::zeros(others.len()), |factor| factor.solve(&with));
             let variance = (1.0 - with.transpose() * &weights).max(1e-12);
             (others.iter().copied().zip(weights.iter().copied()).collect::<Vec<_>>(), variance)
         };
-        let (rows, variances): (Vec<_>, _) = self.neighbours.par_iter().enumerate().map(regress).unzip();
+        let (rows, variances): (Vec<_>, _) = points.par_iter().zip(neighbours).map(regress).unzip();
         Kriging { weights: from_rows(rows.into_iter(), self.carriers), variances }
     }
+}
+
+type Tree = RTree<GeomWithData<Point, u32>>;
+
+fn tree_of(points: &[Point]) -> Tree {
+    RTree::bulk_load(
+        points.iter().zip(0..).map(|(point, rank)| GeomWithData::new(turned(point), rank)).collect(),
+    )
+}
+
+fn by_distance<'a>(tree: &'a Tree, point: &Point) -> impl Iterator<Item = u32> + use<'a> {
+    tree.nearest_neighbor_iter(turned(point)).map(|entry| entry.data)
 }
 
 /// The point in axes none of which is parallel to a plane or a line of data, which a tree would split in vain.
@@ -152,9 +180,18 @@ impl Kriging {
     }
 }
 
+/// Each point with the nearest other, and no pair twice.
+pub(super) fn nearest_pairs(points: &[Point]) -> BTreeSet<[u32; 2]> {
+    let tree = tree_of(points);
+    let pair = |(point, own): (&Point, u32)| {
+        by_distance(&tree, point).find(|&other| other != own).map(|other| [own.min(other), own.max(other)])
+    };
+    points.iter().zip(0..).filter_map(pair).collect()
+}
+
 /// Errors of variance one at some points.
 pub fn correlated_noise(points: &[Point], correlated: Correlated, rng: &mut dyn Rng) -> Vec<f64> {
-    let neighbourhoods = Neighbourhoods::new(points, NEIGHBOURS[1], |levels| levels[levels.len() - 1].1);
+    let neighbourhoods = Neighbourhoods::new(points, [NEIGHBOURS[1]; 2], |levels| levels[levels.len() - 1].1);
     let (field, share) = (neighbourhoods.kriging(correlated.length).draw(rng), correlated.share);
     let error = |&rank: &u32| {
         share.sqrt() * field[rank as usize] + (1.0 - share).sqrt() * rng.sample::<f64, _>(StandardNormal)

@@ -2,6 +2,7 @@
 //! Errors in different channels are independent.
 
 mod correlation;
+mod forecast;
 mod kriging;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use correlation::Correlation;
+pub use forecast::Forecast;
 use kriging::Neighbourhoods;
 pub use kriging::correlated_noise;
 
@@ -178,6 +180,16 @@ impl Measurements {
             };
             rows.iter().enumerate().map(of_row).collect()
         }))
+    }
+
+    /// Pairs of rows that are nearest neighbours, in each channel that has at most this many.
+    pub fn neighbours(&self, most: usize) -> Vec<[u32; 2]> {
+        let channels = self.observations.rows.iter().enumerate().filter(|(_, rows)| rows.len() <= most);
+        let pairs = channels.flat_map(|(channel, rows)| {
+            let pairs = kriging::nearest_pairs(&self.observations.points_of(channel));
+            pairs.into_iter().map(move |pair| pair.map(|at| rows[at as usize]))
+        });
+        pairs.collect()
     }
 
     /// The part of some errors that is independent from row to row, in its own sds: its expectation, or with
