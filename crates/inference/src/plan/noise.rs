@@ -64,7 +64,10 @@ impl<'a> NoiseSearch<'a> {
             self.axes.iter().map(|&axis| ((at[axis] - centre[axis]) / PRIOR_SDS[axis]).powi(2)).sum();
         let terms =
             squares / (factor * factor) + measurements.log_determinant() + prior + surprise * surprise;
-        (-terms / 2.0 - count * factor.ln(), factor)
+        // The field can pass for a longer correlation, so the data seldom rule one out, and the likeliest length
+        // gives intervals that are too narrow. Weighting by the length gives about those of its whole posterior.
+        let weight = if setting.unknown[1] { at[1] } else { 0.0 };
+        (weight - terms / 2.0 - count * factor.ln(), factor)
     }
 
     /// Better weights and their common factor, unless the fit has them already.
