@@ -7,8 +7,10 @@ use std::fmt::Write;
 use std::time::Instant;
 
 use driftwell_diagnostics::quantiles;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
 use serde_json::Value;
-use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF};
+use statrs::distribution::{Binomial, ChiSquared, ContinuousCDF, DiscreteCDF, Normal};
 
 use crate::posterior::{Draws, failed_checks, number};
 use crate::sandbox::{Sandbox, UNTRUSTWORTHY};
@@ -24,10 +26,14 @@ output = { probes = "probes.csv" }
 const UNKNOWN: &str = "--set prior.scale=unknown --set data.noise=unknown --set data.noise_guess=0.02";
 const BIASED: &str =
     "--set sampler.method=ula --set sampler.scheme=euler --set sampler.step=1.3 --set sampler.draws=200";
+const GIVEN_LENGTH: &str = "--set data.correlation_length=0.15";
+const UNKNOWN_LENGTH: &str =
+    "--set data.correlation_length=unknown --set data.noise=unknown --set data.noise_guess=0.01";
 const OBSERVATIONS: usize = 200;
 const SETS: usize = 300;
 /// The biased sampler is slow, and this many data sets show that its intervals cover too often.
 const BIASED_SETS: usize = 100;
+const CORRELATED_SETS: usize = 200;
 
 /// The variable and the column of each quantity whose rank is taken.
 const QUANTITIES: [(&str, usize); 9] = [
@@ -48,6 +54,28 @@ const BINS: usize = 10;
 /// The chance that one kind of statistic rejects an exact sampler for any quantity.
 const LEVEL: f64 = 0.005;
 
+/// For a seed, what the simulation is told beyond the fit's settings.
+type Secrets = fn(usize) -> String;
+
+fn no_secrets(_: usize) -> String {
+    String::new()
+}
+
+fn fixed_correlation(_: usize) -> String {
+    "--set data.noise=0.01 --set data.correlation_length=0.15 --set data.correlated_share=0.8".into()
+}
+
+/// A length and a share from their priors, which are centred on a fifteenth of the diagonal, and on odds of 3.
+fn drawn_correlation(seed: usize) -> String {
+    let mut rng = ChaCha8Rng::seed_from_u64(!seed as u64);
+    let [length, odds] = [(1f64.hypot(0.8) / 15.0, 1.5), (3.0, 2.5)]
+        .map(|(median, sd)| median * (sd * Normal::standard().inverse_cdf(rng.random())).exp());
+    let share = odds / (1.0 + odds);
+    format!(
+        "--set data.noise=0.01 --set data.correlation_length={length} --set data.correlated_share={share}"
+    )
+}
+
 /// One data set and its posterior.
 struct Trial {
     seed: usize,
@@ -61,11 +89,11 @@ struct Trial {
 }
 
 impl Trial {
-    fn run(seed: usize, settings: &str, quantities: &[(&str, usize)]) -> Self {
+    fn run(seed: usize, settings: &str, secrets: &str, quantities: &[(&str, usize)]) -> Self {
         let sandbox = Sandbox::new(PROBLEM);
         sandbox.write("probes.csv", "x,y\n0.5,0.4\n0.2,0.6\n0.9,0.1\n");
         sandbox.succeed(&format!(
-            "simulate problem.toml --count {OBSERVATIONS} {settings} --set sampler.seed={seed}"
+            "simulate problem.toml --count {OBSERVATIONS} {settings} {secrets} --set sampler.seed={seed}"
         ));
         let truth: Value = serde_json::from_slice(&sandbox.bytes("observations.truth.json")).unwrap();
         let description =
@@ -112,10 +140,11 @@ struct Study {
 impl Study {
     /// Runs the trials and prints their figures. Untrustworthy runs count too: leaving them out would
     /// select on the data.
-    fn run(title: &str, sets: usize, settings: &str, quantities: &[(&str, usize)]) -> Self {
+    fn run(title: &str, sets: usize, settings: &str, secrets: Secrets, quantities: &[(&str, usize)]) -> Self {
         let sets =
             std::env::var("DRIFTWELL_CALIBRATION_SETS").map_or(sets, |most| sets.min(most.parse().unwrap()));
-        let mut trials: Vec<_> = (1..=sets).map(|seed| Trial::run(seed, settings, quantities)).collect();
+        let mut trials: Vec<_> =
+            (1..=sets).map(|seed| Trial::run(seed, settings, &secrets(seed), quantities)).collect();
         let mut table =
             format!("{title}, {sets} data sets\nquantity  p(ranks)  coverage  p(coverage)  ranks\n");
         let (mut ranks_are_uniform, mut intervals_cover) = (true, true);
@@ -181,24 +210,62 @@ fn chance_of_coverage(covered: u64, total: u64) -> f64 {
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn holds_with_known_noise_and_scale() {
-    Study::run("known noise and scale", SETS, "", &QUANTITIES[..KNOWN_QUANTITIES]).assert_calibrated();
+    Study::run("known noise and scale", SETS, "", no_secrets, &QUANTITIES[..KNOWN_QUANTITIES])
+        .assert_calibrated();
 }
 
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn holds_with_unknown_noise_and_scale() {
-    Study::run("unknown noise and scale", SETS, UNKNOWN, &QUANTITIES).assert_calibrated();
+    Study::run("unknown noise and scale", SETS, UNKNOWN, no_secrets, &QUANTITIES).assert_calibrated();
 }
 
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn fails_for_a_biased_sampler() {
-    let study =
-        Study::run("Euler's scheme with a long step", BIASED_SETS, BIASED, &QUANTITIES[..KNOWN_QUANTITIES]);
+    let study = Study::run(
+        "Euler's scheme with a long step",
+        BIASED_SETS,
+        BIASED,
+        no_secrets,
+        &QUANTITIES[..KNOWN_QUANTITIES],
+    );
     assert!(!study.ranks_are_uniform, "the ranks do not show the bias");
     assert!(
         !study.intervals_cover || study.trials.len() < BIASED_SETS,
         "the coverage does not show the bias"
     );
     assert!(study.trials.iter().all(|trial| !trial.faults.is_empty()), "a biased run was called trustworthy");
+}
+
+fn correlated_study(title: &str, settings: &str, secrets: Secrets) -> Study {
+    Study::run(title, CORRELATED_SETS, settings, secrets, &QUANTITIES[..KNOWN_QUANTITIES])
+}
+
+#[test]
+#[ignore = "slow: cargo test --test cli calibration -- --ignored"]
+fn holds_with_correlated_noise_of_a_given_length() {
+    correlated_study("correlated noise of a given length", GIVEN_LENGTH, fixed_correlation)
+        .assert_calibrated();
+}
+
+#[test]
+#[ignore = "slow: cargo test --test cli calibration -- --ignored"]
+fn holds_with_correlated_noise_of_an_unknown_length() {
+    correlated_study("correlated noise of an unknown length", UNKNOWN_LENGTH, drawn_correlation)
+        .assert_calibrated();
+}
+
+#[test]
+#[ignore = "slow: cargo test --test cli calibration -- --ignored"]
+fn fails_for_correlated_noise_taken_as_independent() {
+    let study = correlated_study(
+        "correlated noise taken as independent",
+        "--set data.noise=unknown",
+        fixed_correlation,
+    );
+    assert!(!study.intervals_cover, "the coverage does not show the correlation");
+    let warned =
+        study.trials.iter().filter(|trial| trial.faults.contains(&"residual_pattern".into())).count();
+    assert!(4 * warned >= 3 * study.trials.len(), "the residual check failed only {warned} runs");
 }

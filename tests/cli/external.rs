@@ -8,7 +8,7 @@ use crate::sandbox::{Sandbox, rows};
 
 const MODEL: &str = "model = { kind = 'schrodinger', boundary = 1 }\n";
 
-fn external(name: &str) -> PathBuf {
+pub fn external(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("DRIFTWELL_EXTERNAL").expect("DRIFTWELL_EXTERNAL is not set")).join(name)
 }
 

@@ -3,15 +3,21 @@
 mod grid;
 mod posterior;
 mod sandbox;
+#[cfg(unix)]
+mod tutorials;
 
 mod calibration;
 mod check;
+mod correlated;
+mod darcy;
 mod external;
 mod forward;
 #[cfg(unix)]
 mod interruption;
 mod merge;
 mod options;
+mod predict;
+mod released;
 mod resume;
 mod run;
 mod verdict;
