@@ -2,69 +2,63 @@
 
 use std::sync::Arc;
 
-use driftwell_fem::{Location, Space};
+use driftwell_fem::Space;
 use driftwell_lanes::{Block, Width};
 use driftwell_param::Mixture;
 
-use super::sampling::{locate, spread};
-use super::{Elliptic, Scheme, Solution, Unsolvable};
+use super::sampling::{locate, sample, spread};
+use super::{Elliptic, Scheme, Unsolvable};
 use crate::Linearised;
+use crate::sparse::{difference, dot};
 
 impl Elliptic {
-    /// How much the likelihood's gradient would change if the equation were solved on a finer space: by the
-    /// residuals found there, and by the way in which the coefficient moves the state there.
+    /// How much the likelihood's gradient would change if the equation were solved on a finer space.
     pub fn gradient_change(&self, finer: Arc<Space>) -> Result<Vec<f64>, Unsolvable> {
-        let (meshed, anchored, observations) =
-            (&self.meshed, &self.anchored, &self.measurements().observations);
-        let scheme = Arc::new(Scheme::consistent(finer, self.equation().clone()));
-        let coefficient = scheme.coefficient::<f64>(&self.parameterisation);
-        let own = &self.anchor()[anchored.kernels.first_own..];
+        let (anchored, observations) = (&self.anchored, &self.measurements().observations);
+        let (equation, first_own) = (self.equation(), anchored.kernels.first_own);
+        let scheme = Arc::new(Scheme::consistent(finer, equation.clone()));
+        let (coefficient, own) = (scheme.coefficient(&self.parameterisation), &self.anchor()[first_own..]);
         let fine = anchored.solution.refined(scheme.clone(), coefficient.at(self.anchor()), own)?;
         let located = |&channel: &usize| locate(&scheme.space, &observations.points_of(channel));
-        let locations: Vec<_> = observations.sheets.iter().map(located).collect();
-        let signals = anchored.signals(meshed, &fine, |channel| &locations[observations.sheet_of[channel]]);
+        let of_sheets: Vec<_> = observations.sheets.iter().map(located).collect();
+        let locations = |channel: usize| &of_sheets[observations.sheet_of[channel]][..];
+        let weighted = self.meshed.weighted_residuals(&anchored.signals(&self.meshed, &fine, locations)).0;
 
-        let weighted = meshed.weighted_residuals(&signals).0;
-        let terms = [
-            anchored.increment(meshed, &meshed.residuals(&signals)).gradient_at_anchor(),
-            self.gradient(),
-            self.through_the_state(&fine, &coefficient, &locations, &weighted)?,
-            self.through_the_state(
-                &anchored.solution,
-                &anchored.kernels.coefficient,
-                &meshed.locations,
-                &weighted,
-            )?,
-        ];
-        Ok((0..self.anchor().len())
-            .map(|k| (terms[0][k] - terms[1][k]) + (terms[2][k] - terms[3][k]))
-            .collect())
+        let (mut gradient, mut loads) = (vec![0.0; self.anchor().len()], Vec::new());
+        for (channel, state) in fine.states.iter().enumerate() {
+            let mut slopes = observations.gathered(channel, &weighted).into_owned();
+            if let Some(amplitudes) = anchored.products.amplitudes.get(channel) {
+                // The signal is gain · Γ μ u + offset, and each factor has its slope.
+                let states = sample(&scheme.space, locations(channel), state);
+                let of_amplitudes: Vec<_> = slopes.iter().zip(states).map(|(slope, u)| slope * u).collect();
+                let of_calibration = [
+                    (equation.gain_index(), dot(&of_amplitudes, amplitudes)),
+                    (equation.offset_index(), slopes.iter().sum()),
+                ];
+                for (index, slope) in of_calibration {
+                    index.into_iter().for_each(|index| gradient[first_own + index] += slope);
+                }
+                let sheet = &anchored.kernels.sheets[observations.sheet_of[channel]];
+                let of_sum = super::converted(&of_amplitudes, anchored.products.gain);
+                self.pull_back(&sheet.amplitude, channel / scheme.drives.len(), &of_sum, &mut gradient);
+                slopes.iter_mut().zip(amplitudes).for_each(|(slope, amplitude)| *slope *= amplitude);
+            }
+            loads.push(spread(&scheme.space, locations(channel), &slopes));
+        }
+        for (operator, slopes) in fine.slopes(&loads, own, &mut gradient[first_own..])?.iter().enumerate() {
+            self.pull_back(&coefficient, operator, slopes, &mut gradient);
+        }
+        Ok(difference(&gradient, &self.gradient()))
     }
 
-    /// The part of the gradient that passes through the operator, for these weighted residuals.
-    fn through_the_state(
-        &self,
-        solution: &Solution,
-        coefficient: &Mixture<f64>,
-        locations: &[Vec<Location>],
-        weighted: &[f64],
-    ) -> Result<Vec<f64>, Unsolvable> {
-        let observations = &self.measurements().observations;
-        let loads = observations.sheet_of.iter().enumerate().map(|(channel, &sheet)| {
-            let mut values = observations.gathered(channel, weighted).into_owned();
-            let amplitudes = self.anchored.products.amplitudes.get(channel).into_iter().flatten();
-            values.iter_mut().zip(amplitudes).for_each(|(value, amplitude)| *value *= amplitude);
-            spread(&solution.scheme.space, &locations[sheet], &values)
-        });
-        let slopes = solution.slopes(loads)?;
-        let mut space = coefficient.space(Width::Narrow, Some(self.anchor()));
-        let [mut sites, mut gradient] =
-            [coefficient.field.sites(), self.anchor().len()].map(|rows| Block::zeros(rows, Width::Narrow));
-        for (index, slopes) in slopes.iter().enumerate() {
-            sites.assign_rows(slopes);
-            coefficient.add_slopes(index, &sites, &mut space);
-        }
-        coefficient.pull_back(&mut space, &mut gradient);
-        Ok(gradient.column(0).collect())
+    /// Adds to the gradient what follows from slopes in one of a mixture's sums.
+    fn pull_back(&self, mixture: &Mixture<f64>, sum: usize, slopes: &[f64], gradient: &mut [f64]) {
+        let mut space = mixture.space(Width::Narrow, Some(self.anchor()));
+        let [mut sites, mut terms] =
+            [slopes.len(), gradient.len()].map(|rows| Block::zeros(rows, Width::Narrow));
+        sites.assign_rows(slopes);
+        mixture.add_slopes(sum, &sites, &mut space);
+        mixture.pull_back(&mut space, &mut terms);
+        gradient.iter_mut().zip(terms.column(0)).for_each(|(sum, term)| *sum += term);
     }
 }

@@ -5,7 +5,7 @@ use faer::{ColRef, Mat};
 
 use super::sampling::locate;
 use crate::Equation;
-use crate::sparse::{from_rows, scaled_rows, transposed_product};
+use crate::sparse::{from_rows, product, scaled_rows, transposed_product};
 
 pub(crate) struct Drive {
     lift: Vec<f64>,
@@ -30,6 +30,16 @@ impl Edge {
     pub fn values(&self, own: &[f64]) -> Vec<f64> {
         let sums = &self.modes * ColRef::from_slice(&own[self.first..][..self.modes.ncols()]);
         sums.iter().map(|&sum| if self.is_fixed { sum } else { sum.exp() }).collect()
+    }
+
+    /// Adds to `of_own` what follows from slopes in each node's value or load.
+    pub fn pull_back(&self, nodal: &[f64], own: &[f64], of_own: &mut [f64]) {
+        let mut of_sums = product(&self.to_nodes, nodal);
+        if !self.is_fixed {
+            of_sums.iter_mut().zip(self.values(own)).for_each(|(slope, inflow)| *slope *= inflow);
+        }
+        let of_modes = self.modes.transpose() * ColRef::from_slice(&of_sums);
+        add(&mut of_own[self.first..], of_modes.iter().copied().collect());
     }
 }
 

@@ -77,14 +77,28 @@ impl Solution {
     }
 
     /// The derivative in each operator's coefficient of Σ loadᵀ u, given a nodal load for each channel.
-    pub fn slopes(&self, loads: impl Iterator<Item = Vec<f64>>) -> Result<Vec<Vec<f64>>, Unsolvable> {
+    /// That in the boundary's modes, which are among the equation's `own` parameters, is added to `of_own`.
+    pub fn slopes(
+        &self,
+        loads: &[Vec<f64>],
+        own: &[f64],
+        of_own: &mut [f64],
+    ) -> Result<Vec<Vec<f64>>, Unsolvable> {
         let (scheme, unknowns) = (&self.scheme, self.unknowns());
         let mut slopes = vec![vec![0.0; scheme.points.len()]; self.coefficients.len()];
-        for (channel, (load, state)) in loads.zip(&self.states).enumerate() {
+        for (channel, (load, state)) in loads.iter().zip(&self.states).enumerate() {
             let index = channel / scheme.drives.len();
             let adjoint = unknowns
-                .extend(self.solvers[index].solve(&unknowns.restrict(&load), None)?, vec![0.0; state.len()]);
+                .extend(self.solvers[index].solve(&unknowns.restrict(load), None)?, vec![0.0; state.len()]);
             scheme.subtract_slopes(index, &self.coefficients[index], [state, &adjoint], &mut slopes[index]);
+            let Some(edge) = &scheme.drives[channel % scheme.drives.len()].edge else { continue };
+            let nodal = match edge.is_fixed {
+                true => {
+                    difference(load, &product(&scheme.operator(index, &self.coefficients[index]), &adjoint))
+                }
+                false => adjoint,
+            };
+            edge.pull_back(&nodal, own, of_own);
         }
         Ok(slopes)
     }
