@@ -138,7 +138,10 @@ fn map_is_close_to_a_nearly_gaussian_posterior() {
     }
     let [first, second] =
         ["map.h5", "posterior.h5"].map(|file| sandbox.open(file).read::<f64>("field", "map").unwrap());
-    assert_eq!(first, second);
+    // `map` polishes the mode further than a run needs to.
+    let sds = sandbox.open("posterior.h5").read::<f64>("field", "sd").unwrap();
+    assert_eq!(first.len(), second.len());
+    (0..first.len()).for_each(|node| assert_near(first[node], second[node], 1e-3 * sds[node] + 1e-12));
     sandbox.refuse("run problem.toml --resume -o map.h5").says(&["`map`"]);
 }
 
