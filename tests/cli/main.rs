@@ -14,8 +14,10 @@ mod external;
 mod forward;
 #[cfg(unix)]
 mod interruption;
+mod membrane;
 mod merge;
 mod options;
+mod photoacoustic;
 mod predict;
 mod released;
 mod resume;

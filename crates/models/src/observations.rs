@@ -18,7 +18,7 @@ pub struct Observations {
     /// that depends on the points alone.
     pub(crate) sheet_of: Vec<usize>,
     /// The first channel of each sheet.
-    pub(crate) sheets: Vec<usize>,
+    pub sheets: Vec<usize>,
 }
 
 impl Observations {
@@ -47,7 +47,7 @@ impl Observations {
     }
 
     /// The points of a channel.
-    pub(crate) fn points_of(&self, channel: usize) -> Cow<'_, [Point]> {
+    pub fn points_of(&self, channel: usize) -> Cow<'_, [Point]> {
         self.gathered(channel, &self.points)
     }
 

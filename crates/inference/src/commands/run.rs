@@ -12,7 +12,7 @@ use crate::error::{Result, refuse};
 use crate::plan::{Aim, Plan, settle};
 use crate::progress::Stages;
 use crate::sampling::{Diagnosis, Job, Quantities, functional_rules, unsampled_round};
-use crate::setup::Inputs;
+use crate::setup::{Inputs, spectra_of};
 use crate::store::{
     Description, Draws, Fingerprint, NoiseFound, PosteriorFile, Scene, decode, encode, journal_path,
     require_room_for_pointwise,
@@ -163,6 +163,11 @@ fn describe(
     let mut notes = inputs.setup.notes.clone();
     notes.extend(super::inspect::raised_modes(problem, &model.parameterisation().basis));
     notes.extend(plan.noise_notes(inputs));
+    let first_wavelength = spectra_of(problem).map(|spectra| spectra.wavelengths[0]);
+    notes.extend(
+        first_wavelength
+            .map(|first| format!("the absorption that is reported is that at the wavelength {first}")),
+    );
     Description {
         coefficient: inputs.setup.coefficient_name().into(),
         noise: NoiseFound { sd: plan.layout.noise, shape: plan.noise },

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftwell_models::{Elliptic, Linearised, Posterior, Unsolvable};
+use driftwell_models::{Elliptic, Likelihood, Linearised, Posterior, Unsolvable};
 use driftwell_param::Layout;
 use driftwell_problem::Descent;
 use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly, descend_within};
@@ -154,6 +154,14 @@ impl<M: Linearised> Fit<M> {
 }
 
 impl Fit<Elliptic> {
+    /// The logarithm of the data's probability under the Laplace approximation, up to a constant.
+    pub fn log_evidence(&self) -> f64 {
+        let volume: f64 = self.laplace.variances().iter().map(|variance| variance.ln()).sum();
+        let noise = self.model.measurements().log_determinant()
+            + 2.0 * self.model.observations() as f64 * self.layout.noise.ln();
+        (volume - noise) / 2.0 - self.objective
+    }
+
     /// Columns whose squares sum, under any quadratic form, to those of the residuals on average over the
     /// Laplace approximation: the mode's residuals, given its `signal`, and what some draws change.
     pub fn residual_roots(&self, signal: &[f64], count: usize) -> Mat<f64> {

@@ -19,7 +19,7 @@ use super::{Fit, Hint, Plan, with_noise};
 use crate::Check;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
-use crate::setup::{Factor, Inputs};
+use crate::setup::{Factor, Inputs, require_room_at_observations};
 
 /// The most that a finer mesh, or twice the modes, may move a mean, in posterior sds.
 const SHIFT_LIMIT: f64 = 0.1;
@@ -30,6 +30,10 @@ const NOISE_ROUNDS: usize = 12;
 const FIRST_MODES: usize = 32;
 /// The most modes that are tried unasked: on a box, and where they must be computed.
 const MOST_MODES: [usize; 2] = [8192, 2048];
+/// The informed directions from which the modes are not doubled unasked, since the cost goes as their cube.
+const MOST_INFORMED: usize = 3000;
+/// Nats of evidence by which the data rule a number of modes out, and the least number that they may.
+const RULED_OUT: (f64, usize) = (10.0, 500);
 /// The most nodes that are chosen unasked, by dimension.
 const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
 
@@ -117,6 +121,7 @@ impl Planner<'_, '_> {
         anchor: &[f64],
     ) -> Result<Elliptic> {
         let setup = &self.inputs.setup;
+        require_room_at_observations(self.inputs, &basis)?;
         let parameterisation = setup.parameterisation(basis)?;
         let space = setup.space(resolution, parameterisation.modes())?;
         if setup.equation.fixed.at_nodes(&space).iter().all(Option::is_some) {
@@ -208,7 +213,10 @@ impl Planner<'_, '_> {
         let layout = Layout { spectrum, decentring, ..old.layout.clone() };
         let model = match resolution {
             Some(resolution) => self.model(basis, resolution, old.model.measurements().clone(), &anchor)?,
-            None => old.model.reparameterised(setup.parameterisation(basis)?, &anchor)?,
+            None => {
+                require_room_at_observations(self.inputs, &basis)?;
+                old.model.reparameterised(setup.parameterisation(basis)?, &anchor)?
+            }
         };
         let laplace = (nested && anchor.len() == old.laplace.dimension()).then(|| old.laplace.clone());
         self.fit(model, layout, Hint { informed, laplace })
@@ -252,15 +260,23 @@ impl Planner<'_, '_> {
             if will_have && !has_enough {
                 finding += &format!("; doubling again would add {:.0}%", 100.0 * next_widening);
             }
-            let passed = has_enough || will_have;
+            // Images can inform every mode that is affordable, and then the sds never settle.
+            let loss = fit.log_evidence() - richer.log_evidence();
+            let is_ruled_out =
+                loss > RULED_OUT.0 && richer.informed >= RULED_OUT.1.max(richer.layout.modes() * 3 / 4);
+            if is_ruled_out {
+                finding += &format!(", but the data rule that detail out, by {loss:.0} nats of evidence");
+            }
+            let passed = has_enough || will_have || is_ruled_out;
             let next_mesh = setup.domain.finer(resolution, (1.0 / setup.domain.dimension() as f64).exp2());
             let is_last = 2 * richer.model.parameterisation().fields() * self.request
                 > MOST_MODES[usize::from(!is_box)]
+                || richer.informed > MOST_INFORMED
                 || (setup.domain.is_shape() && !self.may_choose(next_mesh));
             if passed || is_last {
                 let advice = "The answer still depends on the number of modes. Raise prior.smoothness, or give prior.modes to make \
                               the truncation part of your prior.";
-                let mut chosen = if has_enough { fit } else { richer };
+                let mut chosen = if has_enough || is_ruled_out { fit } else { richer };
                 let basis = chosen.model.parameterisation().basis.clone();
                 let coarsest = setup.first_resolution(&basis);
                 if coarsest != resolution {

@@ -2,7 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::Setup;
+use driftwell_param::Basis;
+
+use super::{Inputs, Setup};
 use crate::error::{Result, refuse};
 
 /// The machine's memory, or its container's if that is less.
@@ -39,6 +41,16 @@ pub(crate) fn require_memory(setup: &Setup, resolution: usize, modes: usize) -> 
         &what,
         &format!("lower {} or prior.modes", domain.key()),
     )
+}
+
+/// Absorbed energy needs the field at every observation, which off a grid takes a table of the modes there.
+pub(crate) fn require_room_at_observations(inputs: &Inputs, basis: &Basis) -> Result<()> {
+    let observations = &inputs.observations;
+    let sheets = observations.sheets.iter().filter(|_| inputs.setup.equation.absorbed.is_some());
+    let entries: usize =
+        sheets.map(|&channel| basis.sample(&observations.points_of(channel)).new_entries()).sum();
+    let what = format!("{} modes at {} scattered points", basis.modes(), observations.values.len());
+    require(20.0 * entries as f64, &what, "lower prior.modes, or give the observations on a grid")
 }
 
 pub(super) fn require(bytes: f64, what: &str, mend: &str) -> Result<()> {

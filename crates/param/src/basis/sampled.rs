@@ -67,6 +67,16 @@ impl Sampled {
         self.rows(0..self.points())
     }
 
+    /// The entries that applying it must tabulate, beyond what the basis holds already.
+    pub fn new_entries(&self) -> usize {
+        match self {
+            Self::Waves(waves, points) if waves.separable::<f32>(points).is_none() => {
+                points.len() * waves.numbers.len()
+            }
+            _ => 0,
+        }
+    }
+
     /// Maps whose product is the matrix, the first applied first.
     pub(crate) fn maps<T: Real>(&self) -> Vec<Linear<T>> {
         let dense = || vec![Linear::from_matrix(self.matrix().as_ref())];

@@ -16,6 +16,10 @@ pub(super) fn refit(
 ) -> Option<Gaussian> {
     let (directions, count) = (reference.directions(), points.ncols() as f64);
     let rank = directions.ncols();
+    // So few draws would change little, at a cost that goes as the rank cubed.
+    if rank > 8 * points.ncols() {
+        return None;
+    }
     let [(point_mean, points), (gradient_mean, gradients)] = [points, gradients].map(|draws| {
         let projected = directions.transpose() * draws;
         let mean = Col::from_fn(rank, |k| projected.row(k).sum() / count);
