@@ -97,7 +97,14 @@ fn fit() -> Fit<Regression> {
         noise: 0.1,
         noise_guess: Some(0.1),
     };
-    Fit::new(Regression::new(), layout, Default::default(), Descent::Preconditioned, &mut Stages::new(&Silent)).unwrap()
+    Fit::new(
+        Regression::new(),
+        layout,
+        Default::default(),
+        Descent::Preconditioned,
+        &mut Stages::new(&Silent),
+    )
+    .unwrap()
 }
 
 /// Samples into a file, starting from a journal that `prepare` may fill.

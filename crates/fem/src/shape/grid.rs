@@ -6,7 +6,7 @@ use crate::cell::CellKind;
 use crate::mesh::{Cells, Group, Mesh, boundary_facets};
 use crate::point::Point;
 
-const SIDES: [&str; 6] = ["left", "right", "bottom", "top", "back", "front"];
+pub(super) const SIDES: [&str; 6] = ["left", "right", "bottom", "top", "back", "front"];
 
 /// The cells of a grid with `counts` cubes along each axis, whose vertices `place` positions by their
 /// indices. A cube is reflected in each axis along which its index is `mirrored`.

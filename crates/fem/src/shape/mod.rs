@@ -9,7 +9,7 @@ mod round;
 pub use grid::box_mesh;
 
 use crate::error::MeshError;
-use crate::mesh::Mesh;
+use crate::mesh::{Group, Mesh};
 use crate::point::bounds;
 
 /// More cells than this would take gigabytes before anything was solved.
@@ -70,6 +70,11 @@ impl Shape {
     /// A mesh with about `cells` cells along the longest side: simplices, or with `tensor` quadrilaterals
     /// or hexahedra. Disks and balls round `cells` up to a multiple of 2, or with `tensor` of 4.
     pub fn mesh(&self, cells: usize, tensor: bool) -> Result<Mesh, MeshError> {
+        self.graded_mesh(cells, tensor, &[])
+    }
+
+    /// The same with smaller cells towards point `sources`, if this is a polygon, or a rectangle of triangles.
+    pub fn graded_mesh(&self, cells: usize, tensor: bool, sources: &[[f64; 2]]) -> Result<Mesh, MeshError> {
         if cells == 0 {
             return Err(MeshError::InvalidShape("the number of cells is 0; give at least 1".into()));
         }
@@ -78,6 +83,15 @@ impl Shape {
         let pieces = if tensor { self.dimension() as f64 + 1.0 } else { 1.0 };
         let layers = coarse.div_ceil(2);
         let simplices = match self {
+            Self::Box { size } if size.len() == 2 && !tensor && !sources.is_empty() => {
+                let vertices = vec![[0.0, 0.0], [size[0], 0.0], [size[0], size[1]], [0.0, size[1]]];
+                let mesh =
+                    Self::Polygon { vertices, holes: Vec::new() }.graded_mesh(cells, false, sources)?;
+                let side =
+                    |(name, side): (&&str, usize)| Group::new(name, 1, mesh.groups()[side].parts.clone());
+                let groups = grid::SIDES.iter().zip([4, 2, 1, 3]).map(side).collect();
+                return Ok(Mesh::new(mesh.cells, groups));
+            }
             Self::Box { size } => return self.box_with(size, cells, tensor),
             Self::Disk { radius } => {
                 check_length("the disk's radius", *radius)?;
@@ -93,7 +107,7 @@ impl Shape {
                 let outlines = outline::checked(vertices, holes)?;
                 check_length("the polygon's extent", self.extent())?;
                 check_cell_count(3.0 * pieces * (coarse as f64).powi(2))?;
-                polygon::mesh(&outlines, outlines[0][0] != vertices[0], self.extent(), coarse)?
+                polygon::mesh(&outlines, outlines[0][0] != vertices[0], sources, self.extent(), coarse)?
             }
         };
         Ok(if tensor { simplices.split_into_tensor_cells() } else { simplices })

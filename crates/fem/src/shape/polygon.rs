@@ -23,6 +23,7 @@ const MOST_ROUNDS: usize = 60;
 pub(super) fn mesh(
     outlines: &[Outline],
     reversed: bool,
+    sources: &[[f64; 2]],
     extent: f64,
     cells: usize,
 ) -> Result<Mesh, MeshError> {
@@ -49,7 +50,7 @@ pub(super) fn mesh(
     if crossed || delaunay.num_vertices() != seed_count {
         return Err(too_fine());
     }
-    let inside = refine(&mut delaunay, &Grading::new(&unit, spacing));
+    let inside = refine(&mut delaunay, &Grading::new(&unit, sources.iter().map(to_unit).collect(), spacing));
 
     let mut numbers = vec![u32::MAX; delaunay.num_vertices()];
     let (mut points, mut corners) = (Vec::new(), Vec::new());

@@ -12,7 +12,7 @@ mod residuals;
 
 use std::sync::Arc;
 
-use driftwell_models::{Diffusion, Elliptic, Measurements, NoiseShape, Posterior};
+use driftwell_models::{Diffusion, Elliptic, Linearised, Measurements, NoiseShape, Posterior};
 use driftwell_param::Layout;
 use driftwell_problem::{Noise, Problem};
 use driftwell_sampler::Gaussian;
@@ -36,6 +36,8 @@ pub(crate) struct Plan {
     /// The Laplace approximation of the state.
     pub laplace: Gaussian,
     pub noise: NoiseShape,
+    /// The parameters whose signal any proportional noise follows.
+    weighted_at: Vec<f64>,
 }
 
 /// A model whose noise has this shape, with any proportional part following the signal at its anchor.
@@ -65,10 +67,12 @@ impl Plan {
         }
         let space = setup.space(self.resolution, self.layout.modes())?;
         let measurements = Arc::new(Measurements::independent(inputs.observations.clone()));
-        with_noise(
-            Elliptic::new(space, setup.equation.clone(), measurements, parameterisation, self.mode())?,
-            self.noise,
-        )
+        let at =
+            |anchor| Elliptic::new(space, setup.equation.clone(), measurements, parameterisation, anchor);
+        if self.noise.proportion == 0.0 {
+            return with_noise(at(self.mode())?, self.noise);
+        }
+        Ok(with_noise(at(&self.weighted_at)?, self.noise)?.anchored(self.mode())?)
     }
 
     /// The model with its ladder of approximations, and its posterior.

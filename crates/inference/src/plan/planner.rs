@@ -75,6 +75,20 @@ pub(crate) fn settle(
         (fit, resolution, check) = planner.choose_mesh(fit, resolution)?;
         checks.push(if setup.problem.checks.mesh { check } else { check.advisory() });
     }
+    // The plan must give the same weights again, so they are set once more at known parameters. Where the
+    // residuals are large, even that last small change moves the mode by many sds.
+    let (noise, weighted_at) = (fit.model.measurements().shape, fit.model.anchor().to_vec());
+    if noise.proportion > 0.0 {
+        planner.stages.begin("mode");
+        let hint = Hint { informed: fit.informed, laplace: Some(fit.laplace) };
+        fit = Fit::new(
+            with_noise(fit.model, noise)?,
+            fit.layout,
+            hint,
+            setup.problem.sampler.descent,
+            planner.stages,
+        )?;
+    }
     if aim == Aim::Mode && setup.problem.sampler.descent == Descent::Preconditioned {
         fit = fit.polished(planner.stages)?;
     }
@@ -96,12 +110,11 @@ pub(crate) fn settle(
         basis_request: planner.request,
         informed: fit.informed,
         laplace: fit.reference(),
-        noise: fit.model.measurements().shape,
+        noise,
+        weighted_at,
         layout: fit.layout,
     };
-    // The weights follow the final mode, so that the plan alone gives them again.
-    let model = if plan.noise.proportion > 0.0 { with_noise(fit.model, plan.noise)? } else { fit.model };
-    Ok((plan, model, checks))
+    Ok((plan, fit.model, checks))
 }
 
 struct Planner<'a, 'b> {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use driftwell_diagnostics::{Diagnoser, Estimate};
+use driftwell_problem::Problem;
 use driftwell_sampler::Proxy;
 use rayon::prelude::*;
 
@@ -149,10 +150,15 @@ impl Diagnosis {
             ),
         ];
         let is_unadjusted = description.method == "ula";
+        // A kept draw counts as divergent if any step before it was.
+        let thin = Problem::parse(&description.problem, "".as_ref(), &[])
+            .ok()
+            .and_then(|problem| problem.sampler.thin)
+            .unwrap_or(1);
         let divergences = draws.total(columns.stat(Stat::Diverging))?;
         checks.push(Check::new(
             "divergences",
-            if is_unadjusted { divergences == 0.0 } else { !too_many_divergences(divergences, total) },
+            if is_unadjusted { divergences == 0.0 } else { !too_many_divergences(divergences, total * thin) },
             divergences,
             format!("{divergences} of {total} draws diverged"),
             "The step is too long for a part of the posterior. Leave out sampler.step or lower it, or narrow the prior.",

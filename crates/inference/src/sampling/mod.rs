@@ -236,7 +236,10 @@ impl Job<'_> {
         let diverged = match tuned.warmed.tuning.kernel {
             Kernel::Langevin(_) => checkpoint.divergences > 0.0,
             // Half the verdict's rate, so that a run which goes on is unlikely to fail at its end.
-            _ => diagnosis::too_many_divergences(checkpoint.divergences, total / 2),
+            _ => diagnosis::too_many_divergences(
+                checkpoint.divergences,
+                total * self.options.thin.unwrap_or(1) / 2,
+            ),
         };
         if tuned.retunings == MOST_RETUNINGS
             || !(diverged || checkpoint.outside > Proxy::OUTSIDE_LIMIT * total as f64)

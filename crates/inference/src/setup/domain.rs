@@ -24,6 +24,8 @@ pub(crate) struct Domain {
     pub file: Option<Arc<Vec<u8>>>,
     pub order: usize,
     tensor: bool,
+    /// Points towards which a shape's cells shrink.
+    pub sources: Vec<[f64; 2]>,
     /// The resolution, if the user fixed it.
     pub fixed: Option<usize>,
 }
@@ -44,6 +46,7 @@ impl Domain {
                     file: Some(file),
                     order,
                     tensor,
+                    sources: Vec::new(),
                     fixed: domain.refine,
                 });
             }
@@ -57,7 +60,16 @@ impl Domain {
             Arc::new(shape.mesh(cells, tensor).map_err(|error| Error::Input(format!("domain: {error}")))?);
         let fixed =
             domain.cells.or(domain.refine.map(|_| cells)).map(|cells| cells << domain.refine.unwrap_or(0));
-        Ok(Self { shape: Some(shape), outline, census: None, file: None, order, tensor, fixed })
+        Ok(Self {
+            shape: Some(shape),
+            outline,
+            census: None,
+            file: None,
+            order,
+            tensor,
+            sources: Vec::new(),
+            fixed,
+        })
     }
 
     pub fn dimension(&self) -> usize {
@@ -98,7 +110,7 @@ impl Domain {
             return Ok((0..resolution).fold(self.outline.clone(), |mesh, _| Arc::new(mesh.refined())));
         };
         shape
-            .mesh(resolution, self.tensor)
+            .graded_mesh(resolution, self.tensor, &self.sources)
             .map(Arc::new)
             .map_err(|error| Error::Input(format!("domain: {error}")))
     }
@@ -161,7 +173,9 @@ impl Domain {
             (cells < resolution).then(|| (cells * 5).div_ceil(4).next_multiple_of(step).min(resolution))
         });
         let lumped = lumps && self.box_size().is_some();
-        let mesh = shape.mesh(ladder.nth(level)?, if lumps { lumped } else { self.tensor }).ok()?;
+        let mesh = shape
+            .graded_mesh(ladder.nth(level)?, if lumps { lumped } else { self.tensor }, &self.sources)
+            .ok()?;
         Some(Coarse { space: Space::new(Arc::new(mesh), if lumps { 2 } else { self.order }), lumped })
     }
 

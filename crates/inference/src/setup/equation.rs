@@ -6,7 +6,7 @@ use driftwell_fem::{Locator, Point, Space};
 use driftwell_formats::table;
 use driftwell_models::{Absorbed, Equation, Optics, Parts, Source, reflection};
 use driftwell_param::Function;
-use driftwell_problem::{ByGroup, Darcy, Formula, Given, Model, Photoacoustic, Well, Wells};
+use driftwell_problem::{BasisKind, ByGroup, Darcy, Formula, Given, Model, Photoacoustic, Well, Wells};
 
 use super::data::place;
 use super::spectra::resolve_spectra;
@@ -42,7 +42,13 @@ impl Site {
     }
 
     fn darcy(&mut self, darcy: &mut Darcy) -> Result<Equation> {
-        let (wells, domain) = (self.wells(&mut darcy.wells)?, &self.domain);
+        let wells = self.wells(&mut darcy.wells)?;
+        // Blocks, and a mesh that is itself the definition, need the regular grid.
+        if self.problem.checks.mesh && !matches!(self.problem.prior.basis, BasisKind::Blocks(_)) {
+            Arc::get_mut(&mut self.domain).expect("not yet shared").sources =
+                wells.iter().map(|&([x, y, _], _)| [x, y]).collect();
+        }
+        let domain = &self.domain;
         let is_zero =
             |given: &ByGroup| given.values().into_iter().all(|formula| formula.as_constant() == Some(0.0));
         let inflow = darcy
