@@ -1,9 +1,11 @@
 //! The command line.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
-use driftwell_inference::{Formula, Output, Problem, ProblemError};
+use driftwell_inference::{Formula, Output, Problem, ProblemError, TEMPLATES};
 
 /// Recovers the coefficient of a PDE from noisy observations, with uncertainty that is checked.
 #[derive(Parser)]
@@ -100,6 +102,34 @@ pub enum Command {
         files: Vec<PathBuf>,
         #[command(flatten)]
         output: OutputArguments,
+    },
+    /// Write a commented problem, with simulated data, that runs as it stands
+    Init {
+        /// The kind of model
+        #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(TEMPLATES.map(|template| template.kind)))]
+        kind: String,
+        /// The folder, which is made if need be
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Replace its files if they exist
+        #[arg(long)]
+        force: bool,
+    },
+    /// Offer the forward map and the log posterior, with their derivatives, over UM-Bridge
+    Serve {
+        #[command(flatten)]
+        problem: ProblemArguments,
+        /// The port, or 0 for any that is free
+        #[arg(long, default_value_t = 4242)]
+        port: u16,
+        /// The address to listen on. There is no authentication, so widen it only on a network that you trust
+        #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+        host: IpAddr,
+    },
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
     },
     /// Show where a step's time goes, and forecast a run's length
     Profile {

@@ -8,6 +8,7 @@ use driftwell_inference::{Inspection, Profile, Quantity, StepProfile, Summary};
 const MOST_PROBES: usize = 12;
 const LINE_WIDTH: usize = 100;
 
+/// A result as indented JSON.
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("plain data") + "\n"
 }
@@ -45,6 +46,7 @@ fn wrapped(lead: &str, text: &str) -> String {
         + "\n"
 }
 
+/// The estimates, the checks and the verdict of the file at `path`.
 pub fn summary(summary: &Summary, path: &Path) -> String {
     let is_laplace = summary.method == "laplace";
     let name = &summary.coefficient;
@@ -92,7 +94,9 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
         }
         () => "TRUSTWORTHY: every check passed.".into(),
     };
-    let place = if summary.finished {
+    let place = if summary.finished && summary.field.is_none() {
+        format!("The draws are in {}.\n", path.display())
+    } else if summary.finished {
         format!("The draws, and maps of the mean, sd and quantiles of {name}, are in {}.\n", path.display())
     } else {
         String::new()
@@ -144,7 +148,7 @@ fn estimates(summary: &Summary) -> String {
     text
 }
 
-pub fn inspection(found: &Inspection) -> String {
+pub(crate) fn inspection(found: &Inspection) -> String {
     let Inspection { dimension, cells, vertices, observations, probes, modes, unknowns, .. } = found;
     let measure = format!("{} {}", ["length", "area", "volume"][dimension - 1], number(found.measure, 6));
     let mut text = format!(
@@ -203,7 +207,7 @@ fn name_of(choice: &impl serde::Serialize) -> String {
     json(choice).trim().trim_matches('"').into()
 }
 
-pub fn profile(profile: &Profile) -> String {
+pub(crate) fn profile(profile: &Profile) -> String {
     let Profile { modes, observations, instruction_set, threads, .. } = profile;
     let mut text = format!(
         "{modes} modes, {observations} observations; {instruction_set}, {threads} threads. Times are for one chain on one core.\n\n"

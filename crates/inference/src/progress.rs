@@ -43,6 +43,7 @@ impl<'a> Stages<'a> {
 
     /// Ends the current stage and begins this one. A name that comes again adds to its first entry.
     pub fn begin(&mut self, name: &str) {
+        driftwell_lanes::Interrupt::check();
         self.finished = self.so_far();
         self.progress.stage(name);
         self.current = Some((Stage { name: name.into(), seconds: 0.0, solves: 0 }, Instant::now()));

@@ -56,6 +56,7 @@ impl<'a> Whitened<'a> {
         densities: &mut [f64],
         mut gradients: Option<MatMut<'_, f64>>,
     ) {
+        driftwell_lanes::Interrupt::check();
         let mut positions = self.positions.subcols_mut(0, points.ncols());
         positions.copy_from(points);
         self.frame.root.apply(&mut self.space, positions.as_mut());

@@ -91,6 +91,7 @@ impl<T: Real> SharedFactor<T> {
 
     /// x ← A⁻¹ x, in the order of elimination.
     pub fn solve(&self, x: &mut Block<T>) {
+        crate::Interrupt::check();
         #[inline(always)]
         fn kernel<L: Lane>(factor: &SharedFactor<L::Real>, x: &mut Block<L::Real>) {
             substitution::solve(
