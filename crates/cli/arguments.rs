@@ -95,6 +95,24 @@ pub enum Command {
         #[arg(long, value_name = "POINTS")]
         at: PathBuf,
     },
+    /// Write one HTML page with the verdict, maps and diagnostics, which opens offline
+    Report {
+        /// The posterior file
+        file: PathBuf,
+        #[command(flatten)]
+        output: OutputArguments,
+    },
+    /// Write the fields as .vtu for ParaView, or as .csv, .npz or .png
+    Export {
+        /// The posterior file
+        file: PathBuf,
+        /// The file to write, whose extension gives the format
+        #[arg(long, short, value_name = "OUT")]
+        output: PathBuf,
+        /// Replace the file if it exists
+        #[arg(long)]
+        force: bool,
+    },
     /// Join shards of one problem into one posterior file
     Merge {
         /// The shards' posterior files
@@ -161,7 +179,7 @@ impl ProblemArguments {
 
 #[derive(Args)]
 pub struct OutputArguments {
-    /// The file to write [default: posterior.h5, or observations.csv for simulate]
+    /// The file to write [default: posterior.h5; observations.csv for simulate; the file's name with .html for report]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Replace the file if it exists
@@ -170,7 +188,7 @@ pub struct OutputArguments {
 }
 
 impl OutputArguments {
-    pub fn or(self, default: &str) -> Output {
+    pub fn or(self, default: impl Into<PathBuf>) -> Output {
         Output { path: self.output.unwrap_or_else(|| default.into()), force: self.force }
     }
 }

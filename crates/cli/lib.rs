@@ -62,6 +62,7 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
     };
     let written =
         |summary: Summary, output: inference::Output| judged(&summary, text::summary(&summary, &output.path));
+    let wrote = |output: &inference::Output| (format!("Wrote {}.\n", output.path.display()).into_bytes(), 0);
     let table = |rows: inference::Rows| {
         let mut text = Vec::new();
         rows.write(&mut text).expect("writing to memory");
@@ -96,9 +97,17 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
             table(inference::forward(&problem.load()?, &coefficient, &at)?)
         }
         Command::Init { kind, folder, force } => {
-            let template = inference::TEMPLATES.iter().find(|template| template.kind.eq_ignore_ascii_case(&kind));
+            let template =
+                inference::TEMPLATES.iter().find(|template| template.kind.eq_ignore_ascii_case(&kind));
             let path = inference::init(template.expect("the parser knows the kinds"), &folder, force)?;
-            (format!("Wrote a problem and its simulated data. Try:\n\n  driftwell run {}\n", path.display()).into_bytes(), 0)
+            (
+                format!(
+                    "Wrote a problem and its simulated data. Try:\n\n  driftwell run {}\n",
+                    path.display()
+                )
+                .into_bytes(),
+                0,
+            )
         }
         Command::Serve { problem, port, host } => {
             let (problem, server) = (problem.load()?, serve::listen((host, port).into())?);
@@ -112,11 +121,22 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
             clap_complete::generate(shell, &mut Arguments::command(), "driftwell", &mut script);
             (script, 0)
         }
+        Command::Report { file, output } => {
+            let output = output.or(file.with_extension("html"));
+            inference::report(&file, &output)?;
+            wrote(&output)
+        }
+        Command::Export { file, output, force } => {
+            let output = inference::Output { path: output, force };
+            inference::export(&file, &output)?;
+            wrote(&output)
+        }
         Command::Predict { file, at } => table(inference::predict(&file, &at)?),
         Command::Simulate { problem, coefficient, count, output } => {
             let output = output.or("observations.csv");
-            let truth = inference::simulate(&problem.load()?, &coefficient, count, &output)?;
-            let (table, truth) = (output.path.display(), truth.path.display());
+            inference::simulate(&problem.load()?, &coefficient, count, &output)?;
+            let truth = inference::Simulation::path(&output.path);
+            let (table, truth) = (output.path.display(), truth.display());
             (format!("Wrote {count} observations to {table}, and the truth to {truth}.\n").into_bytes(), 0)
         }
     })

@@ -2,27 +2,13 @@
 
 use std::path::Path;
 
-use driftwell_inference::{Inspection, Profile, Quantity, StepProfile, Summary};
+use driftwell_inference::{Inspection, Profile, StepProfile, Summary, number};
 
-/// More probes than this are left to `--json`.
-const MOST_PROBES: usize = 12;
 const LINE_WIDTH: usize = 100;
 
 /// A result as indented JSON.
 pub fn json(value: &impl serde::Serialize) -> String {
     serde_json::to_string_pretty(value).expect("plain data") + "\n"
-}
-
-/// A number to this many significant digits.
-fn number(value: f64, digits: usize) -> String {
-    match value.abs() {
-        size if !size.is_finite() => "-".into(),
-        0.0 => "0".into(),
-        size @ 1e-4..1e7 => {
-            format!("{value:.*}", (digits as i32 - 1 - size.log10().floor() as i32).max(0) as usize)
-        }
-        _ => format!("{value:.*e}", digits - 1),
-    }
 }
 
 /// Rows in columns, the first aligned left and the others right.
@@ -48,22 +34,12 @@ fn wrapped(lead: &str, text: &str) -> String {
 
 /// The estimates, the checks and the verdict of the file at `path`.
 pub fn summary(summary: &Summary, path: &Path) -> String {
-    let is_laplace = summary.method == "laplace";
-    let name = &summary.coefficient;
-    let mut text = format!("Posterior of {name} from {}.\n", summary.model);
-    if !is_laplace {
-        let Summary { chains, draws, method, ess, .. } = summary;
-        text += &format!(
-            "{chains} chains of {draws} draws by `{method}`, worth at least {ess:.0} independent draws.\n"
-        );
+    let (name, estimates) = (&summary.coefficient, summary.table());
+    let mut text = summary.introduction().join("\n") + "\n";
+    if !estimates.is_empty() {
+        text += &format!("\n{}", table(&estimates));
+        summary.footnotes().iter().for_each(|note| text += &format!("  {note}\n"));
     }
-    if let Some([least, greatest, sd]) = summary.field {
-        let (least, greatest, sd) = (number(least, 3), number(greatest, 3), number(sd, 2));
-        text += &format!(
-            "Over the domain the mean of {name} runs from {least} to {greatest}, with a typical uncertainty (sd) of {sd}.\n"
-        );
-    }
-    text += &estimates(summary);
     text += "\nChecks\n";
     for check in &summary.checks {
         let mark = if !check.passed {
@@ -88,7 +64,7 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
         () if !failed.is_empty() => {
             format!("NOT TRUSTWORTHY. Failed: {}. What to change is marked > above.", failed.join(", "))
         }
-        () if is_laplace => {
+        () if summary.is_approximate() => {
             "The fit passed its checks. The intervals are a Gaussian approximation: `run` gives exact ones."
                 .into()
         }
@@ -102,50 +78,6 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
         String::new()
     };
     format!("{text}\n{verdict}\n{place}")
-}
-
-fn estimates(summary: &Summary) -> String {
-    let row = |name: String, quantity: &Quantity| {
-        let estimate = &quantity.estimate;
-        // Enough digits to show the sd's first two in the mean.
-        let digits = (2.0 + (estimate.mean / estimate.sd).abs().log10().ceil()).clamp(3.0, 7.0) as usize;
-        let [mean, low, high] =
-            [estimate.mean, estimate.q05, estimate.q95].map(|value| number(value, digits.max(3)));
-        vec![name, mean, number(estimate.sd, 2), format!("{low} to {high}"), number(estimate.mcse, 1)]
-    };
-    let mut rows = header(&["", "mean", "sd", "90% interval", "sampling error"]);
-    let kinds = || summary.probes.chunk_by(|a, b| a.of == b.of);
-    for probe in kinds().flat_map(|probes| probes.iter().take(MOST_PROBES)) {
-        rows.push(row(
-            format!("{} at {}", probe.of.as_ref().unwrap_or(&summary.coefficient), probe.name),
-            probe,
-        ));
-    }
-    rows.extend(
-        summary
-            .functionals
-            .iter()
-            .chain(&summary.scalars)
-            .map(|quantity| row(quantity.name.clone(), quantity)),
-    );
-    if rows.len() == 1 || summary.draws == 0 {
-        return String::new();
-    }
-    let mut text = format!("\n{}", table(&rows));
-    if let Some(probes) = kinds().find(|probes| probes.len() > MOST_PROBES) {
-        text += &format!("  ({} more probes are in `summary --json`)\n", probes.len() - MOST_PROBES);
-    }
-    for functional in &summary.functionals {
-        if let (Some(threshold), Some(probability), Some(error)) =
-            (functional.threshold, functional.probability, functional.probability_mcse)
-        {
-            text += &format!(
-                "  The probability that {} exceeds {threshold} is {probability:.3}, with a sampling error of {error:.3}.\n",
-                functional.name
-            );
-        }
-    }
-    text
 }
 
 pub(crate) fn inspection(found: &Inspection) -> String {

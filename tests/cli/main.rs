@@ -12,6 +12,7 @@ mod correlated;
 mod darcy;
 mod external;
 mod forward;
+mod init;
 #[cfg(unix)]
 mod interruption;
 mod membrane;

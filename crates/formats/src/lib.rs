@@ -6,6 +6,7 @@
 pub mod array;
 mod disk;
 mod error;
+pub mod export;
 pub mod journal;
 pub mod mesh;
 pub mod netcdf;

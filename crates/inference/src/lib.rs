@@ -6,6 +6,8 @@
 
 mod commands;
 mod error;
+mod model;
+mod pictures;
 mod plan;
 mod progress;
 mod sampling;
@@ -13,16 +15,21 @@ mod setup;
 mod store;
 mod summary;
 mod threads;
+mod truth;
 
 #[cfg(test)]
 mod tests;
 
 pub use commands::{
-    Inspection, Output, Profile, Rows, Simulation, StepProfile, SweepRow, forward, inspect, map, merge,
-    predict, profile, run, simulate, summarise,
+    Density, Inspection, Output, Profile, Rows, StepProfile, SweepRow, TEMPLATES, Template, export, forward,
+    init, inspect, map, merge, merge_parts, picture, predict, profile, report, run, sample, simulate,
+    summarise,
 };
-pub use driftwell_problem::{Formula, Problem, ProblemError};
+pub use driftwell_problem::{Formula, Problem, ProblemError, Sampler};
+pub use driftwell_report::number;
 pub use error::Error;
+pub use model::Model;
 pub use progress::{Progress, Silent, Stage};
 pub use summary::{Check, Quantity, Summary};
-pub use threads::use_threads;
+pub use threads::{Threads, use_threads};
+pub use truth::Simulation;

@@ -127,6 +127,7 @@ fn sample(output: &Output, options: &Sampler, prepare: impl FnOnce(&mut Draws)) 
         stages: Vec::new(),
         coefficient: String::new(),
         noise: Default::default(),
+        truth: None,
     };
     let mut draws = Draws::begin(output.claim("").unwrap().into_journal(), description, &[]).unwrap();
     prepare(&mut draws);

@@ -16,6 +16,7 @@ mod keys;
 mod load;
 mod model;
 mod overrides;
+mod parts;
 mod sections;
 mod spelling;
 #[cfg(test)]

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::document::{Origin, Source};
 use crate::field::Field;
-use crate::{Problem, ProblemError, overrides, sections};
+use crate::{Problem, ProblemError, Sampler, overrides, sections};
 
 const MOST_BYTES: usize = 10_000_000;
 
@@ -28,6 +28,18 @@ impl Problem {
     /// As [`Problem::load`], for the text of a file in `folder`.
     pub fn parse(text: &str, folder: &Path, overrides: &[String]) -> Result<Self, ProblemError> {
         read(&Source { name: "the problem", text, folder, overrides })
+    }
+}
+
+impl Sampler {
+    /// The sampler's settings alone, from `overrides` of the form `sampler.key=VALUE`.
+    pub fn parse(overrides: &[String]) -> Result<Self, ProblemError> {
+        let source = Source { name: "the options", text: "", folder: Path::new(""), overrides };
+        let mut root = source.parse()?;
+        overrides::apply(&source, &mut root)?;
+        let section = Field::root(&source, &root).get("sampler");
+        section.check_keys()?;
+        sections::sampler(&section)
     }
 }
 

@@ -168,7 +168,7 @@ fn backgrounds(field: &Field, model: &Model) -> Result<Vec<(String, Formula)>> {
     Ok(field.named(background)?.into_iter().filter_map(|(name, known)| Some((name, known?))).collect())
 }
 
-fn sampler(section: &Field) -> Result<Sampler> {
+pub(crate) fn sampler(section: &Field) -> Result<Sampler> {
     let default = Sampler::default();
     let ess = section.get("ess").optional(|field| {
         field.real(format!("a positive number up to {MOST_DRAWS}"), |ess| {

@@ -67,6 +67,14 @@ impl Locator {
         (location, if flat == *point { gap } else { gap.hypot(distance(&flat, point)) })
     }
 
+    /// Whether a point is in the mesh, which is quicker to tell than how far it is outside.
+    pub fn holds(&self, point: &Point) -> bool {
+        match &self.boxes {
+            Boxes::Plane(tree) => self.search_inside(tree, point).is_some(),
+            Boxes::Solid(tree) => self.search_inside(tree, point).is_some(),
+        }
+    }
+
     /// The closest point of the mesh to each of many points, found on all threads.
     pub fn locate_all(&self, points: &[Point]) -> Vec<Location> {
         let searched = |point: &Point| self.nearest(point).0;
@@ -125,17 +133,22 @@ impl Locator {
         (0.25 * diameter).min(0.02 * distance(&low, &high))
     }
 
+    fn search_inside<const N: usize>(&self, tree: &Tree<N>, point: &Point) -> Option<Location> {
+        let found =
+            tree.locate_all_at_point_int(tree_key(&self.mesh, point), |entry| {
+                match inverse::inside(&self.mesh, entry.data as usize, point) {
+                    Some(reference) => ControlFlow::Break(Location { cell: entry.data, reference }),
+                    None => ControlFlow::Continue(()),
+                }
+            });
+        found.break_value()
+    }
+
     fn search<const N: usize>(&self, tree: &Tree<N>, point: &Point) -> (Location, f64) {
-        let key = tree_key(&self.mesh, point);
-        let inside = tree.locate_all_at_point_int(key, |entry| {
-            match inverse::inside(&self.mesh, entry.data as usize, point) {
-                Some(reference) => ControlFlow::Break(Location { cell: entry.data, reference }),
-                None => ControlFlow::Continue(()),
-            }
-        });
-        if let ControlFlow::Break(location) = inside {
+        if let Some(location) = self.search_inside(tree, point) {
             return (location, 0.0);
         }
+        let key = tree_key(&self.mesh, point);
         let stretch = if self.mesh.dimension() == 1 { 2.0 } else { 1.0 };
         let mut best = (Location { cell: 0, reference: [0.0; 3] }, f64::INFINITY);
         for (entry, square) in tree.nearest_neighbor_iter_with_distance_2(key) {

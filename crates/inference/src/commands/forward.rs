@@ -102,7 +102,7 @@ pub(super) fn require_known_equation(setup: &Setup) -> Result<()> {
 }
 
 /// The formulas at many points, once they are seen to be fit for the whole domain.
-pub(super) fn known_fields(
+pub(crate) fn known_fields(
     setup: &Setup,
     formulas: &[Formula],
 ) -> Result<impl Fn(&[Point]) -> Vec<Vec<f64>> + use<>> {

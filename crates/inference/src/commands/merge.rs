@@ -7,11 +7,22 @@ use crate::error::{Result, refuse};
 use crate::progress::{Stages, combined};
 use crate::sampling::{Diagnosis, OF_DRAWS};
 use crate::store::{Description, Draws, PosteriorFile, Replay};
-use crate::{Check, Progress, Summary};
+use crate::{Check, Problem, Progress, Simulation, Summary};
 
 /// Puts the chains of several finished runs side by side, and recomputes the fields and the verdict.
 /// The result does not depend on the order of the files.
 pub fn merge(paths: &[PathBuf], output: &Output, progress: &dyn Progress) -> Result<Summary> {
+    merge_parts(paths, None, output, progress)
+}
+
+/// The same for shards that may have shared the goal of a `whole` problem, on copies of its files. The result
+/// is then judged by that goal, and names the original files.
+pub fn merge_parts(
+    paths: &[PathBuf],
+    whole: Option<&Problem>,
+    output: &Output,
+    progress: &dyn Progress,
+) -> Result<Summary> {
     let (mut stages, claim) = (Stages::new(progress), output.claim("")?);
     stages.begin("merging");
     let mut files = paths.iter().map(|path| PosteriorFile::open(path)).collect::<Result<Vec<_>>>()?;
@@ -26,7 +37,7 @@ pub fn merge(paths: &[PathBuf], output: &Output, progress: &dyn Progress) -> Res
     if shortest < longest {
         notes.push(format!("the shards have {shortest} to {longest} draws in a chain, and the first {shortest} of each were merged; set sampler.draws to make them equal"));
     }
-    let description = Description {
+    let mut description = Description {
         streams: files.iter().flat_map(|file| file.description.streams.iter().copied()).collect(),
         chains: files.iter().map(|file| file.description.chains).sum(),
         checks: worst_checks(&files),
@@ -34,6 +45,17 @@ pub fn merge(paths: &[PathBuf], output: &Output, progress: &dyn Progress) -> Res
         stages: combined(files.iter().flat_map(|file| file.summary.stages.iter().cloned())),
         ..first.description.clone()
     };
+    if let Some(mut whole) = whole.cloned() {
+        description.truth = Simulation::behind(&whole);
+        let mut resolved = description.parsed_problem()?;
+        resolved
+            .files_mut()
+            .into_iter()
+            .zip(whole.files_mut())
+            .for_each(|(copy, original)| copy.clone_from(original));
+        (description.ess, resolved.sampler) = (whole.sampler.ess, whole.sampler);
+        description.problem = resolved.to_toml();
+    }
     let mut scene = first.scene()?;
     if let Some(scene) = scene.as_mut().filter(|_| files.iter().any(PosteriorFile::has_log_likelihood)) {
         let typical = description.columns.parameters(first.spaced_draws(64)?.as_ref());

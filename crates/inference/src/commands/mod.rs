@@ -1,21 +1,30 @@
 //! One function for each command.
 
+mod export;
 mod forward;
+mod init;
 mod inspect;
 mod merge;
 mod output;
 mod predict;
 mod profile;
+mod report;
 mod run;
+mod sample;
 mod simulate;
 mod summarise;
 
+pub use export::export;
+pub(crate) use forward::known_fields;
 pub use forward::{Rows, forward};
+pub use init::{TEMPLATES, Template, init};
 pub use inspect::{Inspection, inspect};
-pub use merge::merge;
+pub use merge::{merge, merge_parts};
 pub use output::Output;
 pub use predict::predict;
 pub use profile::{Profile, StepProfile, SweepRow, profile};
+pub use report::{picture, report};
 pub use run::{map, run};
-pub use simulate::{Simulation, simulate};
+pub use sample::{Density, sample};
+pub use simulate::simulate;
 pub use summarise::summarise;

@@ -1,5 +1,7 @@
 //! Who may write a posterior file, and what happens to what is already there.
 
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use driftwell_formats::journal::Journal;
@@ -8,7 +10,7 @@ use crate::error::{Result, refuse};
 use crate::progress::Stages;
 use crate::sampling::Diagnosis;
 use crate::store::{Draws, Scene, journal_path, write_posterior};
-use crate::{Check, Summary};
+use crate::{Check, Error, Summary};
 
 /// Where a command writes.
 #[derive(Clone, Debug)]
@@ -21,7 +23,8 @@ pub struct Output {
 
 impl Output {
     /// Refuses to go on if the file exists and may not be replaced.
-    pub(crate) fn require_free(&self, path: &Path, otherwise: &str) -> Result<()> {
+    pub(crate) fn require_free(&self, otherwise: &str) -> Result<()> {
+        let path = &self.path;
         if path.is_dir() {
             refuse!("{} is a folder; give the name of a file with -o", path.display());
         }
@@ -34,10 +37,26 @@ impl Output {
         Ok(())
     }
 
+    /// The same, and refuses the file that is being read whatever is allowed.
+    pub(crate) fn require_apart_from(&self, input: &Path) -> Result<()> {
+        if self.path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path)) {
+            refuse!("{} is the posterior file itself; choose another name with -o", self.path.display());
+        }
+        self.require_free("")
+    }
+
+    /// Writes a file that has no journal.
+    pub(crate) fn save(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
+        let message = |error| format!("{} cannot be written: {error}", self.path.display());
+        let mut file =
+            BufWriter::new(File::create(&self.path).map_err(|error| Error::Input(message(error)))?);
+        write(&mut file).and_then(|()| file.flush()).map_err(|error| Error::Failure(message(error)))
+    }
+
     /// An empty journal, whose lock keeps other runs from the file. The file itself is only replaced at the end.
     pub(crate) fn claim(&self, otherwise: &str) -> Result<Claim> {
         let path = journal_path(&self.path);
-        self.require_free(&self.path, otherwise)?;
+        self.require_free(otherwise)?;
         if path.exists() {
             match Journal::open(&path) {
                 Ok(journal) if self.force || journal.records().is_empty() => {
@@ -74,7 +93,7 @@ impl Output {
 }
 
 fn is_unlocked(path: &Path) -> bool {
-    std::fs::File::open(path).is_ok_and(|file| file.try_lock().is_ok())
+    File::open(path).is_ok_and(|file| file.try_lock().is_ok())
 }
 
 /// A locked, empty journal, which is removed again if the run fails before it has anything to save.

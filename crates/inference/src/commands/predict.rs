@@ -30,12 +30,7 @@ pub fn predict(path: &Path, at: &Path) -> Result<Rows> {
     let Some(scene) = file.scene()? else { refuse!("{} has no field to predict", path.display()) };
     let mut replay = Replay::new(&file.description, &scene)?;
     let points = read_points(&mut replay.setup, at)?;
-    if !file.summary.trustworthy {
-        log::warn!(
-            "{} failed its checks, so these predictions are not to be trusted; see `driftwell summary`",
-            path.display()
-        );
-    }
+    file.warn_if_untrustworthy();
     warn_of_wells(&replay.setup, &points)?;
     let (recorded, problem, equation) =
         (file.spaced_draws(MOST_DRAWS)?, &replay.setup.problem, &replay.setup.equation);

@@ -3,7 +3,7 @@
 use driftwell_formats::journal::Journal;
 use driftwell_lanes::InstructionSet;
 use driftwell_models::Elliptic;
-use driftwell_problem::{Method, Problem};
+use driftwell_problem::Problem;
 use driftwell_sampler::Target;
 
 use super::Output;
@@ -17,7 +17,7 @@ use crate::store::{
     Description, Draws, Fingerprint, NoiseFound, PosteriorFile, Scene, decode, encode, journal_path,
     require_room_for_pointwise,
 };
-use crate::{Check, Progress, Summary};
+use crate::{Check, Progress, Simulation, Summary};
 
 /// Chains and draws of the Laplace approximation that `map` records.
 const LAPLACE_DRAWS: [usize; 2] = [4, 1000];
@@ -176,13 +176,7 @@ fn describe(
         fingerprint: Fingerprint::new(inputs),
         streams: Vec::new(),
         instruction_set: InstructionSet::current().name().into(),
-        method: match problem.sampler.method {
-            Method::Auto => "auto",
-            Method::Ula => "ula",
-            Method::Hmc => "hmc",
-            Method::Rwm => "rwm",
-        }
-        .into(),
+        method: problem.sampler.method.name().into(),
         model: format!(
             "{} observations, {modes} {}, {} mesh nodes ({} = {})",
             inputs.observations.values.len(),
@@ -197,6 +191,7 @@ fn describe(
         checks,
         notes,
         stages: stages.so_far(),
+        truth: Simulation::behind(problem),
     }
 }
 
@@ -257,7 +252,9 @@ fn find_saved(inputs: &Inputs, output: &Output, shard: u64) -> Result<Start> {
     let summary = &file.summary;
     let has_mixed =
         summary.checks.iter().all(|check| check.passed || !["ess", "rhat"].contains(&check.name.as_str()));
-    let same_budget = Problem::parse(&file.description.problem, "".as_ref(), &[])
+    let same_budget = file
+        .description
+        .parsed_problem()
         .is_ok_and(|saved| saved.sampler.max_gradients == options.max_gradients);
     let is_enough = match (options.draws, options.ess) {
         (Some(draws), _) => draws <= summary.draws,

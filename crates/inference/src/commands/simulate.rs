@@ -1,50 +1,24 @@
 //! Synthetic observations.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
-use std::path::{Path, PathBuf};
-
-use driftwell_fem::Point;
 use driftwell_models::{Correlated, correlated_noise};
 use driftwell_param::{NOISE_SD, SCALE_SD};
 use driftwell_problem::{Formula, Noise, Problem};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
-use serde::Serialize;
 
 use super::Output;
 use super::forward::{known_fields, require_known_equation, rows, settled_values};
-use crate::Error;
+
 use crate::error::{Result, refuse};
-use crate::setup::{DEFAULT_MODES, Readout, Setup, readouts};
-use crate::store::Sites;
+use crate::setup::{Setup, readouts};
+use crate::truth::{Fields, Simulation, drawn_fields, hash_of, prior_of};
 
 /// As many rows as a table may have.
 const MOST_ROWS: usize = 50_000_000;
 
-type Fields = Box<dyn Fn(&[Point]) -> Vec<Vec<f64>>>;
-
-/// The truth behind a simulated table, which is saved beside it.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Simulation {
-    /// Where this was saved.
-    #[serde(skip)]
-    pub path: PathBuf,
-    /// The coefficient, if it was given.
-    pub coefficient: Option<String>,
-    /// With several chromophores, that is the first one's concentration, and these are the others'.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub further: Vec<String>,
-    /// Its modes, if it was drawn from the prior.
-    pub theta: Vec<f64>,
-    /// The prior's scale for that draw.
-    pub scale: Option<f64>,
-    /// The noise's sd, without any part that is proportional to the signal.
-    pub noise: f64,
-    /// The coefficient at the probes.
-    pub probes: Vec<f64>,
-}
+/// Points at which a draw is recorded, to know it again.
+const WITNESSES: usize = 8;
 
 /// Writes `count` noisy values at uniform points, for each light and wavelength, from a formula for each
 /// field or else a draw of the prior. The seed is `sampler.seed`.
@@ -54,8 +28,9 @@ pub fn simulate(
     count: usize,
     output: &Output,
 ) -> Result<Simulation> {
-    let mut truth = Simulation { path: output.path.with_extension("truth.json"), ..Simulation::default() };
-    [&output.path, &truth.path].into_iter().try_for_each(|path| output.require_free(path, ""))?;
+    let (mut truth, beside) =
+        (Simulation::default(), Output { path: Simulation::path(&output.path), ..*output });
+    [output, &beside].into_iter().try_for_each(|output| output.require_free(""))?;
     let mut setup = Setup::new(problem)?;
     let most = MOST_ROWS / setup.equation.channels();
     if !(1..=most).contains(&count) {
@@ -83,32 +58,22 @@ pub fn simulate(
             refuse!("a draw of the prior needs prior.background; give that, or --coefficient")
         }
         [] => {
-            let parameterisation =
-                setup.parameterisation(setup.basis(problem.prior.modes.unwrap_or(DEFAULT_MODES))?)?;
+            let parameterisation = prior_of(&setup)?;
             let scale = setup.scale(&parameterisation.basis, count)?.unwrap_or_else(|| log_normal(SCALE_SD));
             let spectrum = setup.spectrum(&parameterisation.basis);
             let theta: Vec<_> =
                 spectrum.iter().map(|share| scale * share * rng.sample::<f64, _>(StandardNormal)).collect();
             (truth.theta, truth.scale) = (theta.clone(), Some(scale));
-            let count = parameterisation.fields();
-            let alone = |field: usize| Readout {
-                shares: (0..count).map(|other| f64::from(other == field)).collect(),
-                ..Readout::only()
-            };
-            let each: Vec<_> = (0..count).map(alone).collect();
-            Box::new(move |points| {
-                let values = Sites::new(&parameterisation, points).digest(
-                    faer::RowRef::from_slice(&theta).as_mat(),
-                    &each,
-                    |values| values[0],
-                );
-                (0..count).map(|field| values.iter().map(|point| point[field]).collect()).collect()
-            })
+            truth.problem = setup.problem.to_toml();
+            drawn_fields(parameterisation, theta)
         }
     };
-    let (at_probes, readout) = (fields(&probes), &readouts(&setup.problem)[0]);
-    truth.probes = (0..probes.len()).map(|probe| readout.of(|field| at_probes[field][probe])).collect();
+    truth.probes = readouts(&setup.problem)[0].at_each(&fields(&probes));
     let points = setup.domain.outline().random_points(count, &mut rng);
+    if coefficient.is_empty() {
+        let first = &points[..count.min(WITNESSES)];
+        truth.witnesses = first.iter().copied().zip(fields(first).swap_remove(0)).collect();
+    }
     let sd = |signal: f64| truth.noise.hypot(relative * signal);
     // A smooth error matters once it rivals the noise of the mean of all rows.
     let good_enough = |values: &[f64]| {
@@ -123,8 +88,11 @@ pub fn simulate(
         values.iter_mut().zip(errors).for_each(|(value, error)| *value += sd(*value) * error);
     }
     let table = rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value]));
-    save(&output.path, |file| table.write(file))?;
-    save(&truth.path, |file| Ok(serde_json::to_writer_pretty(file, &truth)?))?;
+    output.save(|file| table.write(file))?;
+    beside.save(|file| {
+        truth.table_hash = hash_of(&output.path)?;
+        Ok(serde_json::to_writer_pretty(file, &truth)?)
+    })?;
     Ok(truth)
 }
 
@@ -142,10 +110,4 @@ fn noise_shape(problem: &Problem) -> Result<(f64, Option<Correlated>)> {
     let correlated =
         given(data.correlation_length, "correlation_length")?.map(|length| Correlated { length, share });
     Ok((given(data.relative_noise, "relative_noise")?.unwrap_or(0.0), correlated))
-}
-
-fn save(path: &Path, write: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) -> Result<()> {
-    let message = |error| format!("{} cannot be written: {error}", path.display());
-    let mut file = BufWriter::new(File::create(path).map_err(|error| Error::Input(message(error)))?);
-    write(&mut file).and_then(|()| file.flush()).map_err(|error| Error::Failure(message(error)))
 }

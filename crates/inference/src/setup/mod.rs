@@ -106,6 +106,15 @@ impl Setup {
         }
     }
 
+    /// What results call the observed quantity.
+    pub fn signal_name(&self) -> &'static str {
+        match self.problem.model {
+            Model::Schrodinger { .. } => "u",
+            Model::Darcy(_) => "head",
+            Model::Photoacoustic(_) => "signal",
+        }
+    }
+
     /// The key that says what happens at the boundary.
     pub fn boundary_key(&self) -> &'static str {
         if self.equation.absorbed.is_some() { "model.illumination" } else { "model.boundary" }

@@ -33,6 +33,11 @@ impl Readout {
         sum(&self.shares) / self.over.as_deref().map_or(1.0, sum)
     }
 
+    /// At each point, given each field there.
+    pub fn at_each(&self, fields: &[Vec<f64>]) -> Vec<f64> {
+        (0..fields[0].len()).map(|point| self.of(|field| fields[field][point])).collect()
+    }
+
     /// `stem` alone for the coefficient, and else joined with the name.
     pub fn label(&self, stem: &str) -> String {
         if self.name.is_empty() { stem.into() } else { format!("{stem}_{}", self.name) }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::setup::Inputs;
-use crate::{Check, Stage};
+use crate::{Check, Simulation, Stage};
 
 /// Everything about a run that is fixed before it samples.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,6 +36,8 @@ pub(crate) struct Description {
     pub coefficient: String,
     #[serde(default)]
     pub noise: NoiseFound,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub truth: Option<Simulation>,
 }
 
 /// The noise's common factor, or its estimate if it is sampled, and its shape.
@@ -48,6 +50,10 @@ pub(crate) struct NoiseFound {
 impl Description {
     pub const FORMAT_VERSION: i64 = super::FORMAT_VERSION;
 
+    pub fn parsed_problem(&self) -> crate::error::Result<Problem> {
+        Ok(Problem::parse(&self.problem, "".as_ref(), &[])?)
+    }
+
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("plain data")
     }
@@ -56,9 +62,7 @@ impl Description {
         match serde_json::from_slice::<Self>(text) {
             Ok(mut description) if description.format_version == 1 => {
                 // Its noise is in the problem alone, unless a column of sds overrides that.
-                let noise = Problem::parse(&description.problem, "".as_ref(), &[])
-                    .ok()
-                    .and_then(|problem| problem.data?.noise);
+                let noise = description.parsed_problem().ok().and_then(|problem| problem.data?.noise);
                 let is_overridden =
                     description.notes.iter().any(|note| note.starts_with("data.noise has no effect"));
                 description.noise.sd =
@@ -243,7 +247,7 @@ impl Fingerprint {
         Self { settings: problem.to_toml(), observations: data.digest(), mesh: mesh.digest(), probes }
     }
 
-    #[cfg(test)]
+    /// Of a density that has no problem file.
     pub fn blank() -> Self {
         Self { settings: String::new(), observations: 0, mesh: 0, probes: 0 }
     }

@@ -7,9 +7,11 @@ use driftwell_diagnostics::Estimate;
 use driftwell_formats::netcdf::{Reader, Writer};
 use faer::{Mat, MatRef};
 
-use super::{Columns, Description, Draws, FORMAT_VERSION, Scene, Stat};
+use super::{Columns, Description, Draws, FORMAT_VERSION, Scene, Stat, journal_path};
 use crate::Summary;
 use crate::error::{Result, refuse};
+use crate::setup::Setup;
+use crate::truth::Fields;
 
 /// The parts of the sampler's state, as [`Draws::state`] gives them.
 const STATE: [&str; 3] = ["plan", "tuning", "checkpoint"];
@@ -203,6 +205,12 @@ pub(crate) struct PosteriorFile {
 
 impl PosteriorFile {
     pub fn open(path: &Path) -> Result<Self> {
+        if !path.exists() && journal_path(path).exists() {
+            refuse!(
+                "the run that writes {} is not finished; wait for it, or go on with --resume",
+                path.display()
+            );
+        }
         let file = Reader::open(path)?;
         if !file.has("", "driftwell_version") {
             refuse!("{} is an HDF5 file, but not a Driftwell posterior", path.display());
@@ -217,6 +225,26 @@ impl PosteriorFile {
 
     pub fn scene(&self) -> Result<Option<Scene>> {
         self.file.has("mesh", "points").then(|| Scene::read(&self.file, &self.description)).transpose()
+    }
+
+    pub fn statistic(&self, group: &str, name: &str) -> Result<Vec<f64>> {
+        Ok(self.file.read(group, name)?)
+    }
+
+    /// The fields behind the data, if those were simulated.
+    pub fn truth(&self, setup: &Setup) -> Option<Fields> {
+        let fields = self.description.truth.as_ref()?.fields(setup);
+        fields.inspect_err(|error| log::warn!("the truth is left out: {error}")).ok()
+    }
+
+    /// For output that has no verdict on it.
+    pub fn warn_if_untrustworthy(&self) {
+        if !self.summary.trustworthy {
+            log::warn!(
+                "{} failed its checks, so these results are not to be trusted; see `driftwell summary`",
+                self.path.display()
+            );
+        }
     }
 
     pub fn has_log_likelihood(&self) -> bool {

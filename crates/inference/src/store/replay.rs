@@ -5,10 +5,11 @@ use std::sync::Arc;
 use driftwell_fem::{MeshBuilder, Space};
 use driftwell_models::{Elliptic, Linearised, Measurements, Observations, Prediction};
 use driftwell_param::{Basis, Parameterisation, Sampled};
-use driftwell_problem::Problem;
+
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
+use super::scene::fit_of;
 use super::{Description, Scene};
 use crate::Error;
 use crate::error::Result;
@@ -21,7 +22,7 @@ pub(crate) struct Replay {
 
 impl Replay {
     pub fn new(description: &Description, scene: &Scene) -> Result<Self> {
-        let problem = Problem::parse(&description.problem, "".as_ref(), &[])?;
+        let problem = description.parsed_problem()?;
         let setup = Setup::with_mesh(&problem, scene.mesh_file.clone())?;
         let basis = match &scene.sites.basis {
             Sampled::Table { values, .. } => stored_basis(&setup, scene, values)?,
@@ -50,6 +51,19 @@ impl Replay {
         let (seen, channels) = (&scene.observations, scene.observations.channels());
         let points = seen.points.iter().map(|point| self.setup.domain.flatten(point).0).collect();
         Observations::new(points, seen.values.clone(), seen.sds.clone(), seen.rows.len(), |row| channels[row])
+    }
+
+    /// The signal at the mode and the noise's sd, which a file of version 1 does not hold.
+    pub fn fit(
+        &self,
+        description: &Description,
+        scene: &Scene,
+        typical: MatRef<'_, f64>,
+    ) -> Result<[Vec<f64>; 2]> {
+        match &scene.fit {
+            Some(fit) => Ok(fit.clone()),
+            None => Ok(fit_of(&self.model(scene, self.observations(scene), typical)?, description.noise.sd)),
+        }
     }
 
     /// The model with the run's own observations and noise.

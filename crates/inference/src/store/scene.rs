@@ -8,7 +8,7 @@ use driftwell_formats::netcdf::{Reader, Writer};
 use driftwell_formats::table::Image;
 use driftwell_models::{Elliptic, Linearised, Observations};
 use driftwell_param::{Link, Sampled, Waves};
-use driftwell_problem::Problem;
+
 use faer::MatRef;
 
 use super::image::{filled, kept_pixels, read_grid, write_grid, write_image};
@@ -58,6 +58,12 @@ pub(crate) fn shown_space(model: &Elliptic) -> &Arc<Space> {
         .unwrap_or(model.space())
 }
 
+pub(super) fn fit_of(model: &Elliptic, noise: f64) -> [Vec<f64>; 2] {
+    let signal = model.predictions();
+    let sds = (0..signal.len()).map(|row| noise / model.measurements().inverse_sd(row)).collect();
+    [signal, sds]
+}
+
 impl Scene {
     pub fn new(inputs: &Inputs, model: &Arc<Elliptic>, noise: f64) -> Self {
         let (setup, space, parameterisation) = (&inputs.setup, shown_space(model), model.parameterisation());
@@ -89,12 +95,7 @@ impl Scene {
                 }
             },
             channels: channel_columns(&setup.problem),
-            fit: Some([
-                model.predictions(),
-                (0..observations.values.len())
-                    .map(|row| noise / model.measurements().inverse_sd(row))
-                    .collect(),
-            ]),
+            fit: Some(fit_of(model, noise)),
             probes: lifted(&inputs.probes),
             sites: Sites::new(parameterisation, space.points()),
             readouts: readouts(&setup.problem),
@@ -245,7 +246,7 @@ impl Scene {
     }
 
     pub fn read(file: &Reader, description: &Description) -> Result<Self> {
-        let problem = Problem::parse(&description.problem, "".as_ref(), &[])?;
+        let problem = description.parsed_problem()?;
         let (readouts, columns) = (readouts(&problem), &description.columns);
         let modes = columns.modes / readouts[0].shares.len();
         let coordinates = file.shape("mesh", "points")?[1];
