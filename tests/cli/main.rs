@@ -19,6 +19,7 @@ mod membrane;
 mod merge;
 mod options;
 mod photoacoustic;
+mod pictures;
 mod predict;
 mod released;
 mod resume;

@@ -63,3 +63,22 @@ def path(outcome):
 def tree(path):
     with xarray.open_datatree(path, engine="h5netcdf") as opened:
         return opened.load()
+
+
+@pytest.fixture(scope="session")
+def examples():
+    return EXAMPLES
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs the binary in the test's folder. It must write its result, whatever the verdict."""
+
+    def execute(*words):
+        process = subprocess.run(
+            [os.environ["DRIFTWELL"], *words], cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300
+        )
+        assert process.returncode in (0, 3), process.stderr
+        return process.stdout
+
+    return execute
