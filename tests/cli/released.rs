@@ -73,6 +73,16 @@ fn a_file_predicts_its_own_field_and_adds_its_noise() {
 }
 
 #[test]
+fn a_file_is_drawn_and_exported() {
+    let sandbox = format_1();
+    sandbox.succeed("report finished.h5");
+    assert!(String::from_utf8(sandbox.bytes("finished.html")).unwrap().contains("Data and residuals"));
+    sandbox.succeed("export finished.h5 -o fields.csv");
+    let means: Vec<_> = sandbox.table("fields.csv").iter().map(|row| row[2]).collect();
+    assert_eq!(means, sandbox.open("finished.h5").read::<f64>("field", "mean").unwrap());
+}
+
+#[test]
 fn a_file_is_extended_in_the_same_basis() {
     let sandbox = format_1();
     sandbox.write("old.h5", sandbox.bytes("finished.h5"));
