@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import driftwell
 import numpy as np
+
+import driftwell
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -21,7 +22,10 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def compare(name: str, binary: Path, repeats: int, folder: Path) -> str:
-    problem, outputs = ROOT / "examples" / name / "problem.toml", [folder / "command.h5", folder / "python.h5"]
+    problem, outputs = (
+        ROOT / "examples" / name / "problem.toml",
+        [folder / "command.h5", folder / "python.h5"],
+    )
     line = [str(binary), "run", str(problem), "--quiet", "--force", "--output", str(outputs[0])]
     # In turn, so that the machine's noise falls on both alike.
     pairs = [
@@ -31,9 +35,10 @@ def compare(name: str, binary: Path, repeats: int, folder: Path) -> str:
         )
         for _ in range(repeats)
     ]
-    np.testing.assert_array_equal(*(driftwell.load(output).draws() for output in outputs))
+    np.testing.assert_array_equal(driftwell.load(outputs[0]).draws(), driftwell.load(outputs[1]).draws())
     ratio = statistics.median(python / command for command, python in pairs)
-    return f"{name}: the command takes {statistics.median(pair[0] for pair in pairs):.2f} s, and Python {ratio:.3f}×"
+    typical = statistics.median(command for command, _ in pairs)
+    return f"{name}: the command takes {typical:.2f} s, and Python {ratio:.3f} times as long"
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ SCATTERING = {700: 1.3, 800: 1.1, 900: 0.95}
 
 
 def absorption(x: Array, y: Array, extinction: Array) -> Array:
-    """From the concentrations of HbO2 and Hb in mM, whose logarithms blend from the tissue's to a vessel's."""
+    """From concentrations of HbO2 and Hb in mM, whose logarithms blend from the tissue's to a vessel's."""
     tissue, logarithms = np.array([0.035, 0.015]), np.zeros((*x.shape, 2))
     for (across, down), vessel in (((3.5, 4.5), [0.19, 0.01]), ((8.5, 7.0), [0.12, 0.08])):
         share = np.exp(-((x - across) ** 2 + (y - down) ** 2) / (2 * 1.2**2))

@@ -4,10 +4,10 @@ It covers what the benchmark needs: a box or a triangle mesh, the Dirichlet basi
 known background, scale and noise.
 """
 
-import tomllib
 from pathlib import Path
 
 import numpy as np
+import tomllib
 
 from peer_equation import Equation
 from peer_space import Array, Space, box_modes, mesh_modes

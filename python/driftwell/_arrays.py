@@ -34,7 +34,7 @@ def reals(values: Any, name: str) -> Reals:
         array = np.ma.asarray(values)
         if array.dtype.kind == "c":
             raise TypeError("it is complex")
-        return np.asarray(array.astype(np.float64, copy=False).filled(np.nan))
+        return np.asarray(np.ma.filled(array.astype(np.float64, copy=False), np.nan))
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be an array of real numbers: {error}") from None
 

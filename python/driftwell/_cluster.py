@@ -132,7 +132,9 @@ class Cluster:
                     try:
                         future = self._executor.submit(_run_shard, task(waiting[0], self._threads or 1))
                     except BrokenExecutor as error:
-                        _log.warning("the executor is broken, so the shards that are left run here: %s", error)
+                        _log.warning(
+                            "the executor is broken, so the shards that are left run here: %s", error
+                        )
                         self._executor = None
                     else:
                         running[future] = waiting.pop(0)

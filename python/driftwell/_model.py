@@ -26,7 +26,12 @@ class Problem:
     """
 
     def __init__(
-        self, problem: Source, *, threads: int | None = None, progress: bool | Listener = False, **options: Any
+        self,
+        problem: Source,
+        *,
+        threads: int | None = None,
+        progress: bool | Listener = False,
+        **options: Any,
     ) -> None:
         with specified(problem, options, ["threads", "progress"]) as checked:
             self._model = Model(checked, thread_count(threads), listener(progress))
@@ -57,7 +62,9 @@ class Problem:
     def _points(self, theta: ArrayLike) -> Reals:
         points = np.asarray(theta, dtype=np.float64)
         if points.ndim not in (1, 2) or points.shape[-1] != self.dim:
-            raise InputError(f"theta must have the shape ({self.dim},) or (n, {self.dim}), not {points.shape}")
+            raise InputError(
+                f"theta must have the shape ({self.dim},) or (n, {self.dim}), not {points.shape}"
+            )
         return points
 
     def __repr__(self) -> str:

@@ -21,7 +21,9 @@ _SAMPLER_KEYS = Specification.keys("sampler")
 
 
 @contextmanager
-def specified(problem: Source, options: Mapping[str, Any], keywords: Iterable[str]) -> Iterator[Specification]:
+def specified(
+    problem: Source, options: Mapping[str, Any], keywords: Iterable[str]
+) -> Iterator[Specification]:
     """The checked problem, with its arrays in temporary files. `keywords` are the caller's own options."""
     with tempfile.TemporaryDirectory(prefix="driftwell-") as name:
         folder = Path(name)

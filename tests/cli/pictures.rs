@@ -32,7 +32,8 @@ fn the_truth_stays_with_its_own_data() {
 #[test]
 fn a_drawn_truth_is_that_of_the_prior_that_drew_it() {
     let sandbox = Sandbox::small();
-    sandbox.succeed("simulate problem.toml --count 200 --force --set prior.modes=9 --set prior.link=softplus");
+    sandbox
+        .succeed("simulate problem.toml --count 200 --force --set prior.modes=9 --set prior.link=softplus");
     sandbox.finish("map problem.toml");
     sandbox.succeed("export posterior.h5 -o fields.csv");
     let truth: serde_json::Value = serde_json::from_slice(&sandbox.bytes("observations.truth.json")).unwrap();
@@ -51,7 +52,10 @@ fn the_verdict_comes_first() {
         ("map problem.toml --set data.noise=0.002", "Not trustworthy"),
     ] {
         sandbox.finish(&format!("{line} --force"));
-        assert!(page(&sandbox, "posterior.h5").split_once("</header>").unwrap().0.contains(verdict), "{line}");
+        assert!(
+            page(&sandbox, "posterior.h5").split_once("</header>").unwrap().0.contains(verdict),
+            "{line}"
+        );
     }
     sandbox.succeed("export posterior.h5 -o fields.vtu").says(&["not to be trusted"]);
 }
@@ -65,7 +69,9 @@ fn nothing_is_lost_to_a_wrong_name() {
     sandbox.refuse("report posterior.h5 -o ./posterior.h5 --force").says(&["the posterior file itself"]);
     sandbox.refuse("export posterior.h5 -o observations.csv").says(&["--force"]);
     sandbox.refuse("export posterior.h5 -o fields.vtk").says(&[".vtu, .csv, .npz or .png"]);
-    sandbox.refuse("export posterior.h5 -o nowhere/fields.png").says(&["nowhere/fields.png cannot be written"]);
+    sandbox
+        .refuse("export posterior.h5 -o nowhere/fields.png")
+        .says(&["nowhere/fields.png cannot be written"]);
     sandbox.refuse("report problem.toml").says(&["not an intact HDF5 file"]);
     sandbox.summary("posterior.h5");
 }

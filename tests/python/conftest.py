@@ -76,7 +76,11 @@ def command(tmp_path):
 
     def execute(*words):
         process = subprocess.run(
-            [os.environ["DRIFTWELL"], *words], cwd=tmp_path, capture_output=True, encoding="utf-8", timeout=300
+            [os.environ["DRIFTWELL"], *words],
+            cwd=tmp_path,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=300,
         )
         assert process.returncode in (0, 3), process.stderr
         return process.stdout

@@ -8,10 +8,11 @@ import threading
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import driftwell
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+
+import driftwell
 
 OPTIONS = {"shards": 4, "ess": 12_000, "seed": 5}
 

@@ -10,7 +10,20 @@ import pytest
 STATISTICS = ["mean", "sd", "q05", "q50", "q95", "map"]
 TRUTH = "4 + x*(1 - x)"
 # The corners between which VTK puts each further node of a quadratic cell.
-HEXAHEDRON_EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (4, 5), (5, 6), (6, 7), (7, 4), (0, 4), (1, 5), (2, 6), (3, 7)]
+HEXAHEDRON_EDGES = [
+    (0, 1),
+    (1, 2),
+    (2, 3),
+    (3, 0),
+    (4, 5),
+    (5, 6),
+    (6, 7),
+    (7, 4),
+    (0, 4),
+    (1, 5),
+    (2, 6),
+    (3, 7),
+]
 HEXAHEDRON_FACES = [(0, 3, 7, 4), (1, 2, 6, 5), (0, 1, 5, 4), (3, 2, 6, 7), (0, 1, 2, 3), (4, 5, 6, 7)]
 BETWEEN = {
     "line3": [(0, 1)],
@@ -23,7 +36,11 @@ BETWEEN = {
 
 def fit(command, folder, dimension, order=2, element="simplex"):
     (folder / "problem.toml").write_text(f"""
-        domain = {{ shape = "box", size = {[1.0] * dimension}, cells = 4, order = {order}, element = "{element}" }}
+        domain.shape = "box"
+        domain.size = {[1.0] * dimension}
+        domain.cells = 4
+        domain.order = {order}
+        domain.element = "{element}"
         model = {{ kind = "schrodinger", boundary = "1" }}
         prior = {{ modes = 4, background = 4.0, scale = 0.3 }}
         data = {{ file = "observations.csv", noise = 0.05 }}
@@ -31,7 +48,11 @@ def fit(command, folder, dimension, order=2, element="simplex"):
     command("simulate", "problem.toml", "--coefficient", TRUTH, "--count=60")
     command("map", "problem.toml")
     with h5py.File(folder / "posterior.h5") as file:
-        return file["mesh/points"][:], file["mesh/cells"][:], {name: file["field"][name][:] for name in STATISTICS}
+        return (
+            file["mesh/points"][:],
+            file["mesh/cells"][:],
+            {name: file["field"][name][:] for name in STATISTICS},
+        )
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """The posterior file has the documented names and dimensions, whichever library opens it."""
 
-import tomllib
-
 import arviz
 import h5py
 import numpy as np
 import pytest
+import tomllib
 import xarray
 
 from conftest import CHAINS, DRAWS, EXAMPLES, VARIANTS

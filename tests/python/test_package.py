@@ -7,13 +7,14 @@ import subprocess
 import sys
 import threading
 import time
-import tomllib
 
 import arviz
-import driftwell
 import h5py
 import numpy as np
 import pytest
+import tomllib
+
+import driftwell
 
 pytestmark = pytest.mark.filterwarnings("ignore::driftwell.UntrustworthyWarning")
 
@@ -88,7 +89,9 @@ def test_a_mesh_of_arrays_is_that_mesh(dimension):
 
 def test_the_density_is_that_of_the_forward_map(interval):
     problem = driftwell.Problem(interval, prior={"modes": 5, "scale": 0.5}, data={"noise": 0.005})
-    observed = np.loadtxt(interval.parents[2] / "data/interval/observations.csv", delimiter=",", skiprows=1)[:, 1]
+    observed = np.loadtxt(interval.parents[2] / "data/interval/observations.csv", delimiter=",", skiprows=1)[
+        :, 1
+    ]
 
     def density(theta):
         misfit = np.sum((problem.forward(theta) - observed) ** 2) / 0.005**2
@@ -97,7 +100,9 @@ def test_the_density_is_that_of_the_forward_map(interval):
     points = problem.mode + 0.02 * np.random.default_rng(0).standard_normal((19, problem.dim))
     densities, gradients = problem.log_density_and_gradient(points)
     assert np.ptp(densities - [density(point) for point in points]) < 1e-2
-    differences = [(density(points[7] + step) - density(points[7] - step)) / 2e-6 for step in 1e-6 * np.eye(5)]
+    differences = [
+        (density(points[7] + step) - density(points[7] - step)) / 2e-6 for step in 1e-6 * np.eye(5)
+    ]
     np.testing.assert_allclose(gradients[7], differences, atol=1e-3 * np.abs(differences).max())
     one, gradient = problem.log_density_and_gradient(points[7])
     assert one == densities[7]
@@ -145,7 +150,12 @@ def test_bad_input_is_named(interval, options, words):
 def test_nothing_is_replaced_unasked(interval, posterior, tmp_path):
     path = tmp_path / "mine.png"
     path.write_text("mine")
-    for write in [posterior.save, posterior.report, posterior.export, lambda path: driftwell.run(interval, path)]:
+    for write in [
+        posterior.save,
+        posterior.report,
+        posterior.export,
+        lambda path: driftwell.run(interval, path),
+    ]:
         with pytest.raises(driftwell.InputError, match="force=True"):
             write(path)
     assert path.read_text() == "mine"
@@ -170,6 +180,8 @@ def test_ctrl_c_stops_a_run_that_then_resumes(interval, tmp_path):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGINT)
 
+    # A job in a shell's background starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
         driftwell.run(interval, path, draws=draws)

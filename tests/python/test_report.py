@@ -67,6 +67,9 @@ def test_a_map_has_its_values_in_their_places(command, tmp_path):
     assert len(columns) / len(rows) == pytest.approx(2, rel=0.02)
     viridis = colormaps["viridis"](np.linspace(0, 1, 256))[:, :3]
     for block, mean in enumerate(means):
-        row, column = rows[len(rows) * (3 - 2 * (block // 2)) // 4], columns[len(columns) * (1 + 2 * (block % 2)) // 4]
+        row, column = (
+            rows[len(rows) * (3 - 2 * (block // 2)) // 4],
+            columns[len(columns) * (1 + 2 * (block % 2)) // 4],
+        )
         share = np.linalg.norm(viridis - pixels[row, column], axis=1).argmin() / 255
         assert share == pytest.approx((mean - means.min()) / np.ptp(means), abs=0.02)

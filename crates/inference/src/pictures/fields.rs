@@ -32,6 +32,8 @@ struct Field<'a> {
     /// The five statistics, and then some draws.
     layers: Vec<Layer>,
     truth: Option<Layer>,
+    /// The same layers less the truth. They are taken at the sites, so that interpolation adds no error.
+    errors: Option<Vec<Layer>>,
 }
 
 pub(super) struct Fields<'a> {
@@ -63,21 +65,28 @@ impl<'a> Fields<'a> {
             })
             .collect();
         let truth = file.truth(&replay.setup);
-        let truths = truth.map(|truth| slices.iter().map(|slice| truth(&slice.pixels)).collect::<Vec<_>>());
+        let truths: Option<Vec<_>> = truth.map(|truth| {
+            slices.iter().map(|slice| [&slice.pixels, &slice.sites].map(|points| truth(points))).collect()
+        });
         let field = |(index, readout): (usize, &'a Readout)| {
-            let layer = |layer: usize| {
-                slices
-                    .iter()
-                    .zip(&digests)
-                    .map(|(slice, at)| slice.spread(|site| at[site][index][layer]))
+            let layers = |less: &dyn Fn(usize, usize) -> f64| {
+                let spread = |layer: usize, k: usize| {
+                    slices[k].spread(|site| digests[k][site][index][layer] - less(k, site))
+                };
+                (0..FIRST_DRAW + SHOWN_DRAWS)
+                    .map(|layer| (0..slices.len()).map(|k| spread(layer, k)).collect())
                     .collect()
             };
+            let [truth, at_sites] = [0, 1].map(|part| {
+                truths.as_ref().map(|truths| {
+                    truths.iter().map(|fields| readout.at_each(&fields[part])).collect::<Layer>()
+                })
+            });
             Field {
                 readout,
-                layers: (0..FIRST_DRAW + SHOWN_DRAWS).map(layer).collect(),
-                truth: truths
-                    .as_ref()
-                    .map(|truths| truths.iter().map(|fields| readout.at_each(fields)).collect()),
+                layers: layers(&|_, _| 0.0),
+                truth,
+                errors: at_sites.map(|truth| layers(&|k, site| truth[k][site])),
             }
         };
         Self { exhibit, fields: shown.into_iter().enumerate().map(field).collect() }
@@ -154,8 +163,7 @@ impl<'a> Fields<'a> {
                 ),
             ),
         ];
-        let error = field.error();
-        if let Some((truth, error)) = field.truth.as_ref().zip(error.as_ref()) {
+        if let Some((truth, error)) = field.truth.as_ref().zip(field.error()) {
             let reach = span(error.iter().flatten().map(|error| error.abs()))[1];
             let label = labels.in_unit_of(field.readout, "mean − truth");
             rows.extend([("Truth", truth, colours), ("Error", error, Colours::Diverging(label, reach))]);
@@ -215,23 +223,23 @@ impl<'a> Fields<'a> {
 }
 
 impl Field<'_> {
-    fn error(&self) -> Option<Layer> {
-        let of_slice =
-            |(mean, truth): (&Vec<f64>, &Vec<f64>)| mean.iter().zip(truth).map(|(a, b)| a - b).collect();
-        Some(self.layers[MEAN].iter().zip(self.truth.as_ref()?).map(of_slice).collect())
+    fn error(&self) -> Option<&Layer> {
+        Some(&self.errors.as_ref()?[MEAN])
     }
 
     /// How well the truth was recovered, if it is known.
     fn score(&self) -> String {
-        let Some((truth, error)) = self.truth.as_ref().zip(self.error()) else { return String::new() };
+        let Some((truth, errors)) = self.truth.as_ref().zip(self.errors.as_ref()) else {
+            return String::new();
+        };
         let size = |layer: &Layer| layer.iter().flatten().map(|value| value * value).sum::<f64>().sqrt();
-        let [truths, low, high] = [truth, &self.layers[LOW], &self.layers[HIGH]].map(|layer| layer.concat());
-        let held = (0..truths.len()).filter(|&k| (low[k]..=high[k]).contains(&truths[k])).count();
+        let [low, high] = [LOW, HIGH].map(|layer| errors[layer].concat());
+        let held = low.iter().zip(&high).filter(|(low, high)| (**low..=**high).contains(&0.0)).count();
         format!(
             " The data were simulated. Over what is shown, the mean is {}% from the truth in L², and {:.0}% of the 90% \
              intervals hold it.",
-            driftwell_report::number(100.0 * size(&error) / size(truth), 2),
-            100.0 * held as f64 / truths.len() as f64
+            driftwell_report::number(100.0 * size(&errors[MEAN]) / size(truth), 2),
+            100.0 * held as f64 / low.len() as f64
         )
     }
 }

@@ -47,9 +47,9 @@ pub(super) fn figure(exhibit: &Exhibit) -> Result<(Figure, String)> {
 
     let informed = (0..prior.len()).filter(|&k| posterior[k][1] < 0.5 * prior[k]).count();
     let caption = format!(
-        "The data at least halve the sd of {informed} of the {} {word}s. The others rest mostly on the prior{}.",
+        "The data at least halve the sd of {informed} of the {} {word}s.{}",
         prior.len(),
-        if sampled.is_some() { ", which is shown at the posterior median of its scale" } else { "" }
+        if sampled.is_some() { " The prior is shown at the posterior median of its scale." } else { "" }
     );
     Ok((Figure { columns: 2, panels: vec![sds, intervals] }, caption))
 }

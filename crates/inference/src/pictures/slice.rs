@@ -77,8 +77,8 @@ impl Slice {
         let wave = basis.eigenvalues().last().map_or(f64::INFINITY, |last| TAU / last.sqrt());
         let stride = (wave / SITES_PER_WAVE / side).clamp(STRIDES[0], STRIDES[1]);
         let steps = counts.map(|count| {
-            let parts = (count as f64 / if dimension == 1 { 1.0 } else { stride }).ceil();
-            (count - 1).max(1) as f64 / parts
+            let length = (count - 1).max(1) as f64;
+            length / (length / if dimension == 1 { 1.0 } else { stride }).ceil()
         });
         let pieces = match basis.is_piecewise().then(|| basis.sample(&pixels)) {
             Some(Sampled::Pieces(pieces, _)) => pieces,

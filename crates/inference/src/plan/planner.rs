@@ -27,6 +27,7 @@ const SHIFT_LIMIT: f64 = 0.1;
 const WIDENING_LIMIT: f64 = 0.05;
 /// Times that the shape of the noise may be improved for one basis and mesh.
 const NOISE_ROUNDS: usize = 12;
+const LAST_WEIGHTINGS: usize = 2;
 const FIRST_MODES: usize = 32;
 /// The most modes that are tried unasked: on a box, and where they must be computed.
 const MOST_MODES: [usize; 2] = [8192, 2048];
@@ -75,10 +76,11 @@ pub(crate) fn settle(
         (fit, resolution, check) = planner.choose_mesh(fit, resolution)?;
         checks.push(if setup.problem.checks.mesh { check } else { check.advisory() });
     }
-    // The plan must give the same weights again, so they are set once more at known parameters. Where the
+    // The plan must give the same weights again, so they are set again at known parameters. Where the
     // residuals are large, even that last small change moves the mode by many sds.
-    let (noise, weighted_at) = (fit.model.measurements().shape, fit.model.anchor().to_vec());
-    if noise.proportion > 0.0 {
+    let (noise, mut weighted_at) = (fit.model.measurements().shape, fit.model.anchor().to_vec());
+    for _ in (0..LAST_WEIGHTINGS).filter(|_| noise.proportion > 0.0) {
+        weighted_at = fit.model.anchor().to_vec();
         planner.stages.begin("mode");
         let hint = Hint { informed: fit.informed, laplace: Some(fit.laplace) };
         fit = Fit::new(
@@ -88,6 +90,9 @@ pub(crate) fn settle(
             setup.problem.sampler.descent,
             planner.stages,
         )?;
+        if fit.laplace.distance(faer::ColRef::from_slice(&weighted_at)) < SHIFT_LIMIT / 10.0 {
+            break;
+        }
     }
     if aim == Aim::Mode && setup.problem.sampler.descent == Descent::Preconditioned {
         fit = fit.polished(planner.stages)?;
