@@ -3,9 +3,9 @@
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand};
-use driftwell_inference::{Formula, Output, Problem, ProblemError, TEMPLATES};
+use driftwell_inference::{Formula, Output, Problem, ProblemError, STUDIES, TEMPLATES};
 
 /// Recovers the coefficient of a PDE from noisy observations, with uncertainty that is checked.
 #[derive(Parser)]
@@ -143,6 +143,21 @@ pub enum Command {
         /// The address to listen on. There is no authentication, so widen it only on a network that you trust
         #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
         host: IpAddr,
+    },
+    /// Put a claim of the theory to the test: print a table, and write CSV files and a plot
+    Study {
+        /// The experiment
+        #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(STUDIES.map(|study| PossibleValue::new(study.name).help(study.subject))))]
+        name: String,
+        /// The folder, which is made if need be
+        #[arg(long, short, value_name = "DIR", default_value = ".")]
+        output: PathBuf,
+        /// Replace its files if they exist
+        #[arg(long)]
+        force: bool,
+        /// The seed of the data and the chains
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
     },
     /// Print a script that completes commands and options in a shell
     Completions {

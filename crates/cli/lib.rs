@@ -116,6 +116,12 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
             serve::serve(&server, &model, &inference::Threads::new(arguments.threads.map(usize::from))?);
             (Vec::new(), 0)
         }
+        Command::Study { name, output, force, seed } => {
+            let study = inference::STUDIES.iter().find(|study| study.name.eq_ignore_ascii_case(&name));
+            let study = study.expect("the parser knows the names");
+            let findings = study.run(&output, force, seed, reporter)?;
+            (text::findings(&findings, &study.files(&output)).into_bytes(), 0)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "driftwell", &mut script);

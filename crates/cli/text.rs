@@ -13,9 +13,14 @@ pub fn json(value: &impl serde::Serialize) -> String {
 
 /// Rows in columns, the first aligned left and the others right.
 fn table(rows: &[Vec<String>]) -> String {
+    aligned(rows, 1)
+}
+
+/// The first columns hold words, and the others numbers.
+fn aligned(rows: &[Vec<String>], words: usize) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let cell = |(column, text): (usize, &String)| match column {
-        0 => format!("  {text:<0$}", width(0)),
+        _ if column < words => format!("  {text:<0$}", width(column)),
         _ => format!("  {text:>0$}", width(column)),
     };
     rows.iter().map(|row| row.iter().enumerate().map(cell).collect::<String>() + "\n").collect()
@@ -181,4 +186,10 @@ pub(crate) fn profile(profile: &Profile) -> String {
         text += &format!("\nSweep of the exact gradient\n{}", table(&rows));
     }
     text
+}
+
+/// A study's table, and where its files are.
+pub(crate) fn findings(findings: &driftwell_inference::Findings, files: &[std::path::PathBuf; 3]) -> String {
+    let [table, curves, plot] = files.each_ref().map(|path| path.display());
+    format!("{}\nWrote {table}, {curves} and {plot}.\n", aligned(&findings.table(), 2))
 }

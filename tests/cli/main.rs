@@ -24,4 +24,5 @@ mod predict;
 mod released;
 mod resume;
 mod run;
+mod study;
 mod verdict;

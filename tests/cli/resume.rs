@@ -45,7 +45,7 @@ fn a_higher_goal_extends_the_run_and_keeps_its_draws() {
 #[test]
 fn more_draws_equal_those_of_a_run_that_asked_for_them_at_once() {
     let sandbox = Sandbox::small();
-    for method in ["auto", "ula", "rwm"] {
+    for method in ["auto", "ula", "rwm", "pcn --set sampler.blocks=2"] {
         let run = format!("run problem.toml --set sampler.method={method}");
         sandbox.finish(&format!("{run} --force --set sampler.draws=333 -o whole.h5"));
         sandbox.finish(&format!("{run} --force --set sampler.draws=77"));

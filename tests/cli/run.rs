@@ -114,7 +114,21 @@ fn thinning_keeps_every_tenth_step_until_the_draws_are_complete() {
 #[test]
 fn every_method_samples_the_same_law() {
     let sandbox = Sandbox::small();
-    let [auto, others @ ..] = ["auto", "hmc", "ula", "rwm"].map(|method| {
+    let [auto, others @ ..] = [
+        "auto",
+        "hmc",
+        "ula",
+        "rwm",
+        "mala",
+        "pcn",
+        "theta",
+        "theta --set sampler.adjusted=false",
+        "theta --set sampler.theta=1 --set sampler.gradient=false --set sampler.blocks=2",
+        "pcn --set sampler.preconditioner=prior --set sampler.blocks=6",
+        "mala --set sampler.preconditioner=none",
+        "ula --set sampler.proxy.centre=initialiser",
+    ]
+    .map(|method| {
         assert_eq!(
             sandbox.succeed(&format!("run problem.toml --force -q --set sampler.method={method}")).stderr,
             ""

@@ -37,6 +37,12 @@ impl From<driftwell_models::Unsolvable> for Error {
     }
 }
 
+impl From<driftwell_sampler::NoFiniteStart> for Error {
+    fn from(error: driftwell_sampler::NoFiniteStart) -> Self {
+        Self::Failure(error.to_string())
+    }
+}
+
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
 /// Returns an [`Error::Input`] with a formatted message.

@@ -139,6 +139,7 @@ fn sample(output: &Output, options: &Sampler, prepare: impl FnOnce(&mut Draws)) 
         options,
         shard: 0,
         theory_radius: 1.0,
+        centre: None,
     };
     let (diagnosis, checks) = job.sample(&mut draws, false, stages).unwrap();
     output.finish(draws, None, &diagnosis, checks, stages).unwrap()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::{Formula, Model, Units};
+use crate::{Formula, Model, Sampler, Units};
 
 /// Everything that a problem file says.
 #[derive(Clone, Debug, PartialEq)]
@@ -218,101 +218,6 @@ pub enum Column {
     Name(String),
     /// By its position, from 1.
     Position(usize),
-}
-
-/// The `[sampler]` section.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Sampler {
-    /// The Markov chain.
-    pub method: Method,
-    /// The effective sample size to reach. After reading, exactly one of this and `draws` is set.
-    pub ess: Option<f64>,
-    /// A fixed number of draws to keep from each chain.
-    pub draws: Option<usize>,
-    /// The number of chains.
-    pub chains: usize,
-    /// The seed of all random numbers.
-    pub seed: u64,
-    /// The step size. `None` leaves it to the warm-up.
-    pub step: Option<f64>,
-    /// How the unadjusted Langevin chain is discretised.
-    pub scheme: Scheme,
-    /// Steps for each draw that is kept.
-    pub thin: Option<usize>,
-    /// The most gradients to spend.
-    pub max_gradients: Option<u64>,
-    /// How the mode is sought.
-    pub descent: Descent,
-    /// The log-concave stand-in for the posterior.
-    pub proxy: Proxy,
-}
-
-impl Default for Sampler {
-    fn default() -> Self {
-        Self {
-            method: Method::default(),
-            ess: Some(1000.0),
-            draws: None,
-            chains: 16,
-            seed: 0,
-            step: None,
-            scheme: Scheme::default(),
-            thin: None,
-            max_gradients: None,
-            descent: Descent::default(),
-            proxy: Proxy::default(),
-        }
-    }
-}
-
-/// The Markov chain.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Method {
-    /// A Langevin warm-up on the proxy, then Hamiltonian steps on the posterior.
-    #[default]
-    Auto,
-    /// The unadjusted Langevin algorithm on the proxy.
-    Ula,
-    /// Hamiltonian Monte Carlo.
-    Hmc,
-    /// Random-walk Metropolis.
-    Rwm,
-}
-
-/// How the unadjusted Langevin chain is discretised.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Scheme {
-    /// The noise is the mean of this step's and the next one's.
-    #[default]
-    LeimkuhlerMatthews,
-    /// Euler–Maruyama, as in the theory.
-    Euler,
-}
-
-/// How the mode is sought.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Descent {
-    /// Along the gradient preconditioned by the Gauss–Newton Hessian.
-    #[default]
-    Preconditioned,
-    /// Along the gradient itself, as in the theory.
-    Plain,
-}
-
-/// The `[sampler.proxy]` section.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Proxy {
-    /// The radius of the proxy's ball. `None` leaves it to the data.
-    pub radius: Option<Radius>,
-}
-
-/// The radius of the proxy's ball.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Radius {
-    /// This value.
-    Fixed(f64),
-    /// The theory's asymptotic value.
-    Theory,
 }
 
 /// The `[checks]` section.

@@ -2,7 +2,7 @@
 
 use crate::error::excerpt;
 use crate::spelling::nearest;
-use crate::{Descent, ElementKind, LinkKind, Method, Scheme};
+use crate::{Centre, Descent, ElementKind, LinkKind, Method, Preconditioner, Scheme};
 
 /// Each section with its keys. The file itself is the section without a name.
 pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
@@ -68,13 +68,18 @@ pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
             "seed",
             "step",
             "scheme",
+            "theta",
+            "gradient",
+            "adjusted",
+            "preconditioner",
+            "blocks",
             "thin",
             "max_gradients",
             "descent",
             "proxy",
         ],
     ),
-    ("sampler.proxy", &["radius"]),
+    ("sampler.proxy", &["radius", "centre"]),
     ("checks", &["mesh", "diffusion"]),
     ("output", &["probes", "log_likelihood"]),
     ("functional", &["name", "of", "region", "minus", "threshold"]),
@@ -112,8 +117,19 @@ pub(crate) const KINDS: [(&str, &[&str]); 3] = [
 pub(crate) const ELEMENTS: &[(&str, ElementKind)] =
     &[("simplex", ElementKind::Simplex), ("quadrilateral", ElementKind::Quadrilateral)];
 pub(crate) const LINKS: &[(&str, LinkKind)] = &[("exp", LinkKind::Exp), ("softplus", LinkKind::Softplus)];
-pub(crate) const METHODS: &[(&str, Method)] =
-    &[("auto", Method::Auto), ("ula", Method::Ula), ("hmc", Method::Hmc), ("rwm", Method::Rwm)];
+pub(crate) const METHODS: &[(&str, Method)] = &[
+    ("auto", Method::Auto),
+    ("ula", Method::Ula),
+    ("hmc", Method::Hmc),
+    ("rwm", Method::Rwm),
+    ("mala", Method::Mala),
+    ("pcn", Method::Pcn),
+    ("theta", Method::Theta),
+];
+pub(crate) const PRECONDITIONERS: &[(&str, Preconditioner)] =
+    &[("none", Preconditioner::None), ("prior", Preconditioner::Prior), ("laplace", Preconditioner::Laplace)];
+pub(crate) const CENTRES: &[(&str, Centre)] =
+    &[("mode", Centre::Mode), ("initialiser", Centre::Initialiser), ("initializer", Centre::Initialiser)];
 pub(crate) const SCHEMES: &[(&str, Scheme)] =
     &[("leimkuhler-matthews", Scheme::LeimkuhlerMatthews), ("euler", Scheme::Euler)];
 pub(crate) const DESCENTS: &[(&str, Descent)] =
@@ -134,6 +150,7 @@ pub(crate) fn plain_spelling(word: &str) -> String {
 pub(crate) fn plain_key(key: &str) -> &str {
     match key {
         "gruneisen" | "grüneisen" | "gru\u{308}neisen" => "grueneisen",
+        "center" => "centre",
         _ => key,
     }
 }

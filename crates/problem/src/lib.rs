@@ -17,6 +17,7 @@ mod load;
 mod model;
 mod overrides;
 mod parts;
+mod sampler;
 mod sections;
 mod spelling;
 #[cfg(test)]
@@ -26,12 +27,13 @@ mod unused;
 mod write;
 
 pub use description::{
-    BasisKind, Checks, Column, Data, Descent, Domain, ElementKind, Functional, Geometry, Grid, LinkKind,
-    Mask, Method, Noise, Output, Prior, Problem, Proxy, Radius, Region, Sampler, Scale, Scheme,
+    BasisKind, Checks, Column, Data, Domain, ElementKind, Functional, Geometry, Grid, LinkKind, Mask, Noise,
+    Output, Prior, Problem, Region, Scale,
 };
 pub use error::ProblemError;
 pub use formula::{Formula, FormulaError};
 pub use model::{
     BoundaryPrior, ByGroup, Darcy, Extinction, Given, Model, Photoacoustic, Spectra, Well, Wells,
 };
+pub use sampler::{Centre, Descent, Method, Preconditioner, Proxy, Radius, Sampler, Scheme};
 pub use units::Units;

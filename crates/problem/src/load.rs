@@ -39,7 +39,7 @@ impl Sampler {
         overrides::apply(&source, &mut root)?;
         let section = Field::root(&source, &root).get("sampler");
         section.check_keys()?;
-        sections::sampler(&section)
+        crate::sampler::read(&section)
     }
 }
 

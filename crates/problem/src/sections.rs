@@ -3,19 +3,16 @@
 use std::collections::BTreeSet;
 
 use crate::field::{Field, Result};
-use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, SHAPE_KEYS};
+use crate::keys::{ELEMENTS, LINKS, SHAPE_KEYS};
 use crate::{
-    BasisKind, Checks, Domain, Formula, Functional, Geometry, Model, Output, Prior, Problem, Proxy, Radius,
-    Region, Sampler, Scale, Units, data,
+    BasisKind, Checks, Domain, Formula, Functional, Geometry, Model, Output, Prior, Problem, Region, Scale,
+    Units, data, sampler,
 };
 
 const MOST_CELLS: usize = 100_000;
 const MOST_REFINEMENTS: usize = 10;
 const MOST_MODES: usize = 20_000;
 const MOST_SMOOTHNESS: f64 = 100.0;
-const MOST_CHAINS: usize = 4096;
-const MOST_DRAWS: usize = 100_000_000;
-const MOST_THINNING: usize = 1_000_000;
 
 pub(crate) fn problem(root: &Field) -> Result<Problem> {
     root.check_keys()?;
@@ -32,7 +29,7 @@ pub(crate) fn problem(root: &Field) -> Result<Problem> {
         data: data::read(&root.get("data"), &domain.geometry)?,
         model,
         domain,
-        sampler: sampler(&root.get("sampler"))?,
+        sampler: sampler::read(&root.get("sampler"))?,
         checks: Checks {
             mesh: checks.get("mesh").optional(Field::flag)?.unwrap_or(true),
             diffusion: checks.get("diffusion").optional(Field::flag)?.unwrap_or(true),
@@ -166,38 +163,6 @@ fn backgrounds(field: &Field, model: &Model) -> Result<Vec<(String, Formula)>> {
         ));
     }
     Ok(field.named(background)?.into_iter().filter_map(|(name, known)| Some((name, known?))).collect())
-}
-
-pub(crate) fn sampler(section: &Field) -> Result<Sampler> {
-    let default = Sampler::default();
-    let ess = section.get("ess").optional(|field| {
-        field.real(format!("a positive number up to {MOST_DRAWS}"), |ess| {
-            ess > 0.0 && ess <= MOST_DRAWS as f64
-        })
-    })?;
-    let draws = section.get("draws").optional(|field| field.count(1, MOST_DRAWS))?;
-    if ess.is_some() && draws.is_some() {
-        return Err(section.get("draws").error("`ess` and `draws` both say when to stop; keep one of them"));
-    }
-    let proxy = section.get("proxy");
-    proxy.check_keys()?;
-    let radius = |field: &Field| field.positive_or(Radius::Fixed, &[("theory", Radius::Theory)]);
-    Ok(Sampler {
-        method: section.get("method").optional(|field| field.choice(METHODS))?.unwrap_or(default.method),
-        ess: if draws.is_some() { None } else { ess.or(default.ess) },
-        draws,
-        chains: section
-            .get("chains")
-            .optional(|field| field.count(1, MOST_CHAINS))?
-            .unwrap_or(default.chains),
-        seed: section.get("seed").optional(|field| field.whole(0..=u64::MAX))?.unwrap_or(default.seed),
-        step: section.get("step").optional(Field::positive)?,
-        scheme: section.get("scheme").optional(|field| field.choice(SCHEMES))?.unwrap_or(default.scheme),
-        thin: section.get("thin").optional(|field| field.count(1, MOST_THINNING))?,
-        max_gradients: section.get("max_gradients").optional(|field| field.whole(1..=u64::MAX))?,
-        descent: section.get("descent").optional(|field| field.choice(DESCENTS))?.unwrap_or(default.descent),
-        proxy: Proxy { radius: proxy.get("radius").optional(radius)? },
-    })
 }
 
 fn functionals(field: &Field) -> Result<Vec<Functional>> {

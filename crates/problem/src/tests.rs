@@ -29,6 +29,11 @@ chains = 0x10
 seed = 18446744073709551615
 step = 0.25
 scheme = "euler"
+theta = 0.25
+gradient = false
+preconditioner = "None"
+blocks = 3
+proxy.center = "initializer"
 thin = 2
 max_gradients = 1_000_000
 descent = "plain"
@@ -153,10 +158,15 @@ fn every_key_is_read_and_written_back() {
         seed: u64::MAX,
         step: Some(0.25),
         scheme: Scheme::Euler,
+        theta: 0.25,
+        gradient: false,
+        adjusted: true,
+        preconditioner: Some(Preconditioner::None),
+        blocks: 3,
         thin: Some(2),
         max_gradients: Some(1_000_000),
         descent: Descent::Plain,
-        proxy: Proxy { radius: Some(Radius::Fixed(4.0)) },
+        proxy: Proxy { radius: Some(Radius::Fixed(4.0)), centre: Centre::Initialiser },
     };
     assert_eq!(problem.sampler, sampler);
     let contrast = Functional {
@@ -252,7 +262,8 @@ fn faults_in_an_override_name_the_argument() {
         ("sampler.chains=0", "1 to 4096"),
         ("sampler.seed=-1", "whole number"),
         ("sampler.ess=1e9", "up to"),
-        ("sampler.method=nuts", "\"hmc\" or \"rwm\""),
+        ("sampler.method=nuts", "\"pcn\" or \"theta\""),
+        ("sampler.theta=1.5", "from 0 to 1"),
         ("sampler.proxy=1", "[sampler.proxy]"),
         ("model.boundary=inf", "finite"),
     ] {

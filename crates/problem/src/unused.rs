@@ -1,8 +1,7 @@
 //! Settings that are valid but change nothing.
 
 use crate::array::is_array_file;
-use crate::keys::{METHODS, word_for};
-use crate::{BasisKind, ElementKind, Geometry, Method, Noise, Prior, Problem, Scheme};
+use crate::{BasisKind, ElementKind, Geometry, Noise, Prior, Problem};
 
 impl Problem {
     /// One sentence for each setting that differs from its default and has no effect on this problem.
@@ -69,17 +68,7 @@ impl Problem {
             }
         }
 
-        let method = word_for(METHODS, sampler.method);
-        note(
-            sampler.scheme != Scheme::default() && sampler.method != Method::Ula,
-            "sampler.scheme",
-            &format!("it belongs to the method \"ula\" and the method is \"{method}\""),
-        );
-        note(
-            sampler.proxy.radius.is_some() && matches!(sampler.method, Method::Hmc | Method::Rwm),
-            "sampler.proxy.radius",
-            &format!("the method \"{method}\" uses no proxy"),
-        );
+        sampler.unused().into_iter().for_each(|(is_unused, key, reason)| note(is_unused, key, &reason));
         sentences
     }
 }

@@ -5,11 +5,8 @@ use std::path::Path;
 
 use toml_writer::{ToTomlKey, ToTomlValue};
 
-use crate::keys::{DESCENTS, ELEMENTS, LINKS, METHODS, SCHEMES, word_for};
-use crate::{
-    BasisKind, Column, Data, Domain, Formula, Geometry, Grid, Noise, Output, Prior, Problem, Radius, Sampler,
-    Scale,
-};
+use crate::keys::{ELEMENTS, LINKS, word_for};
+use crate::{BasisKind, Column, Data, Domain, Formula, Geometry, Grid, Noise, Output, Prior, Problem, Scale};
 
 impl Problem {
     /// The problem as a file. The text identifies a run, so it must not change when keys are added: only
@@ -25,7 +22,7 @@ impl Problem {
         if let Some(data) = &self.data {
             file.data(data);
         }
-        file.sampler(&self.sampler);
+        self.sampler.write(&mut file);
         file.section("[checks]");
         file.key("mesh", self.checks.mesh);
         file.changed("diffusion", self.checks.diffusion, true, |flag| flag);
@@ -167,25 +164,6 @@ impl Writer {
         }
         self.optional("region", data.region.as_ref().map(formula));
     }
-
-    fn sampler(&mut self, sampler: &Sampler) {
-        self.section("[sampler]");
-        self.key("method", quoted(word_for(METHODS, sampler.method)));
-        self.optional("ess", sampler.ess.filter(|_| sampler.draws.is_none()).map(real));
-        self.optional("draws", sampler.draws);
-        self.key("chains", sampler.chains);
-        self.key("seed", whole(sampler.seed));
-        self.optional("step", sampler.step.map(real));
-        self.key("scheme", quoted(word_for(SCHEMES, sampler.scheme)));
-        self.optional("thin", sampler.thin);
-        self.optional("max_gradients", sampler.max_gradients.map(whole));
-        self.key("descent", quoted(word_for(DESCENTS, sampler.descent)));
-        let radius = sampler.proxy.radius.map(|radius| match radius {
-            Radius::Fixed(radius) => real(radius),
-            Radius::Theory => quoted("theory"),
-        });
-        self.optional("proxy.radius", radius);
-    }
 }
 
 pub(crate) fn list<T>(items: impl IntoIterator<Item = T>, write: impl Fn(T) -> String) -> String {
@@ -216,7 +194,7 @@ pub(crate) fn real(value: f64) -> String {
 }
 
 /// Other TOML readers may refuse an integer beyond 63 bits, so that one is quoted.
-fn whole(value: u64) -> String {
+pub(crate) fn whole(value: u64) -> String {
     if i64::try_from(value).is_ok() { value.to_string() } else { quoted(&value.to_string()) }
 }
 

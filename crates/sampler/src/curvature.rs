@@ -120,6 +120,6 @@ impl Curvature {
     /// The Gaussian with precision H plus the prior's.
     pub fn laplace(&self, mean: Vec<f64>, scales: Vec<f64>) -> Gaussian {
         let variances = self.values.iter().map(|value| 1.0 / (1.0 + value)).collect();
-        Gaussian::new(mean, scales, self.directions.as_ref(), variances)
+        Gaussian::diagonal(mean, scales).corrected(self.directions.as_ref(), variances)
     }
 }

@@ -99,8 +99,8 @@ fn quasi_newton_direction(gradient: &Col<f64>, history: &[(Col<f64>, Col<f64>)])
 /// fixed γ = 1/(greatest curvature). It converges linearly, at a rate that the condition number sets.
 pub fn descend_plainly(target: &dyn Target, laplace: &Gaussian, iterations: usize) -> Descent {
     let dimension = laplace.dimension();
-    let step = least_variance(laplace);
-    let reference = Gaussian::diagonal(laplace.mean.clone(), vec![step.sqrt(); dimension]);
+    let step = laplace.least_variance(&Gaussian::isotropic(laplace.mean.clone(), 1.0));
+    let reference = Gaussian::isotropic(laplace.mean.clone(), step.sqrt());
     let widest = laplace
         .variance_ratios()
         .iter()
@@ -135,23 +135,4 @@ pub fn descend_plainly(target: &dyn Target, laplace: &Gaussian, iterations: usiz
         density: density[0],
         gradients: count as u64,
     }
-}
-
-/// The least eigenvalue of a Gaussian's covariance, by power iteration on its precision.
-pub(crate) fn least_variance(gaussian: &Gaussian) -> f64 {
-    let inverse = |values: &[f64]| values.iter().map(|value| value.recip()).collect();
-    let precision = Gaussian::new(
-        gaussian.mean.clone(),
-        inverse(&gaussian.scales),
-        gaussian.directions(),
-        inverse(gaussian.variances()),
-    );
-    let (mut vector, mut length) =
-        (crate::Streams::FIXED.normals(gaussian.dimension(), 1, 3).col_as_slice(0).to_vec(), 1.0);
-    for _ in 0..50 {
-        vector = precision.covariance_times(&vector);
-        length = vector.iter().map(|value| value * value).sum::<f64>().sqrt();
-        vector.iter_mut().for_each(|value| *value /= length);
-    }
-    length.recip()
 }

@@ -19,9 +19,21 @@ pub struct Tuning {
     pub kernel: Kernel,
     /// The level of the target's approximation whose gradient moves the chains, if any.
     pub approximation: Option<usize>,
+    /// The step that users give and see, for a unit step of the kernel.
+    pub time_unit: f64,
 }
 
 impl Tuning {
+    /// A kernel that follows the target itself.
+    pub fn new(reference: Gaussian, kernel: Kernel) -> Self {
+        Self { reference, kernel, approximation: None, time_unit: 1.0 }
+    }
+
+    /// The step as users know it.
+    pub fn step(&self) -> f64 {
+        self.time_unit * self.kernel.step()
+    }
+
     /// The target whose gradient moves the chains.
     pub fn steering<'a>(&self, target: &'a dyn Target) -> &'a dyn Target {
         self.approximation.and_then(|level| target.approximation(level)).unwrap_or(target)
@@ -34,8 +46,11 @@ impl Tuning {
                 let judging = if self.approximation.is_some() { target.cost().density } else { 0.0 };
                 judging + kernel.mean_steps() * self.steering(target).cost().gradient
             }
-            Kernel::Theta(kernel) if !kernel.uses_gradient => target.cost().density,
-            _ => self.steering(target).cost().gradient,
+            Kernel::Theta(kernel) => {
+                kernel.blocks.len() as f64
+                    * if kernel.uses_gradient { target.cost().gradient } else { target.cost().density }
+            }
+            Kernel::Langevin(_) => self.steering(target).cost().gradient,
         }
     }
 }
@@ -54,6 +69,11 @@ pub struct Chains {
 }
 
 impl Chains {
+    /// Chains that start at these columns.
+    pub fn at(positions: faer::MatRef<'_, f64>, tuning: &Tuning) -> Self {
+        Self::new(&tuning.reference.whiten(positions), 1, 0)
+    }
+
     pub(crate) fn new(points: &Mat<f64>, iteration: u64, gradients: u64) -> Self {
         let values = points.col_iter().flat_map(|point| point.iter().copied()).collect();
         Self { count: points.ncols(), iteration, gradients, points: values }
@@ -81,6 +101,7 @@ pub struct Trace {
 pub struct Ensemble<'a> {
     pub(crate) kernel: Kernel,
     pub(crate) batches: Vec<Batch<'a>>,
+    time_unit: f64,
     iteration: u64,
     gradients: u64,
 }
@@ -102,6 +123,7 @@ impl<'a> Ensemble<'a> {
         Self {
             kernel: tuning.kernel.clone(),
             batches,
+            time_unit: tuning.time_unit,
             iteration: chains.iteration,
             gradients: chains.gradients,
         }
@@ -123,7 +145,7 @@ impl<'a> Ensemble<'a> {
         let columns = draws * self.batches.iter().map(|batch| batch.reports.len()).sum::<usize>();
         let mut trace =
             Trace { positions: Mat::zeros(dimension, columns), reports: vec![Report::default(); columns] };
-        let (kernel, start) = (&self.kernel, self.iteration);
+        let (kernel, start, time_unit) = (&self.kernel, self.iteration, self.time_unit);
         let parts = trace
             .positions
             .par_col_chunks_mut(share * draws)
@@ -138,6 +160,7 @@ impl<'a> Ensemble<'a> {
                     let kept = &mut reports[column];
                     *kept = Report {
                         acceptance: kept.acceptance + latest.acceptance / thin as f64,
+                        step: time_unit * latest.step,
                         steps: kept.steps.saturating_add(latest.steps),
                         diverged: kept.diverged || latest.diverged,
                         outside: kept.outside + latest.outside / thin as f64,

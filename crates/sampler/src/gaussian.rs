@@ -1,17 +1,20 @@
-//! Gaussians whose covariance is a diagonal with a correction in a subspace.
+//! Gaussians whose covariance is diagonal, or the inverse of a band, with a correction in a subspace.
 
 use driftwell_lanes::{Block, Linear, Width};
-use faer::{Mat, MatMut, MatRef};
+use faer::{ColRef, Mat, MatMut, MatRef, unzip, zip};
 use serde::{Deserialize, Serialize};
 
-/// N(mean, S (I + V (Λ − I) Vᵀ) S), with S diagonal and V orthonormal. It is diagonal when V has no
-/// columns, and dense when V is square.
+use crate::band::{Band, Factor};
+
+/// N(mean, W (I + V (Λ − I) Vᵀ) Wᵀ), with V orthonormal and W = S L⁻ᵀ for a diagonal S. L is the identity
+/// unless the Gaussian is banded. It is dense when V is square, and of low rank when V has few columns.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gaussian {
     /// The mean.
     pub mean: Vec<f64>,
-    /// The diagonal of S.
+    /// The diagonal of S: the standard deviations before the correction.
     pub scales: Vec<f64>,
+    factor: Option<Factor>,
     directions: Vec<f64>,
     variances: Vec<f64>,
 }
@@ -19,17 +22,31 @@ pub struct Gaussian {
 impl Gaussian {
     /// Independent coordinates with these standard deviations.
     pub fn diagonal(mean: Vec<f64>, scales: Vec<f64>) -> Self {
-        Self { mean, scales, directions: Vec::new(), variances: Vec::new() }
+        Self { mean, scales, factor: None, directions: Vec::new(), variances: Vec::new() }
     }
 
-    pub(crate) fn new(
-        mean: Vec<f64>,
-        scales: Vec<f64>,
-        directions: MatRef<'_, f64>,
-        variances: Vec<f64>,
-    ) -> Self {
+    /// Independent coordinates with one standard deviation.
+    pub fn isotropic(mean: Vec<f64>, scale: f64) -> Self {
+        let scales = vec![scale; mean.len()];
+        Self::diagonal(mean, scales)
+    }
+
+    /// With this precision, or nothing if it is not positive definite.
+    pub fn banded(mean: Vec<f64>, precision: Band) -> Option<Self> {
+        let factor = precision.factor()?;
+        let scales: Vec<_> = factor.inverse_diagonal().into_iter().map(f64::sqrt).collect();
+        Some(Self { factor: Some(factor.scaled(&scales)), ..Self::diagonal(mean, scales) })
+    }
+
+    /// The same about another mean.
+    pub fn moved_to(&self, mean: Vec<f64>) -> Self {
+        Self { mean, ..self.clone() }
+    }
+
+    /// The same with another V and Λ.
+    pub(crate) fn corrected(self, directions: MatRef<'_, f64>, variances: Vec<f64>) -> Self {
         let directions = directions.col_iter().flat_map(|column| column.iter().copied()).collect();
-        Self { mean, scales, directions, variances }
+        Self { directions, variances, ..self }
     }
 
     /// The number of coordinates.
@@ -55,18 +72,15 @@ impl Gaussian {
             if i < rows && j < rank { old[(i, j)] } else { f64::from(i == rows && j == rank) }
         });
         let with = |values: &[f64], last: f64| [values, &[last]].concat();
-        Self::new(
-            with(&self.mean, mean),
-            with(&self.scales, scale),
-            directions.as_ref(),
-            with(&self.variances, 1.0),
-        )
+        let factor = self.factor.as_ref().map(|factor| factor.scaled(&vec![1.0; rows + 1]));
+        Self { factor, ..Self::diagonal(with(&self.mean, mean), with(&self.scales, scale)) }
+            .corrected(directions.as_ref(), with(&self.variances, 1.0))
     }
 
     /// The standard deviation of each linear functional, given one in each row.
     pub fn sds(&self, functionals: MatRef<'_, f64>) -> Vec<f64> {
-        let scaled =
-            Mat::from_fn(self.dimension(), functionals.nrows(), |k, i| functionals[(i, k)] * self.scales[k]);
+        let mut scaled = functionals.transpose().to_owned();
+        self.pull_back(scaled.as_mut());
         self.power(0.5, scaled.as_ref()).col_iter().map(|column| column.norm_l2()).collect()
     }
 
@@ -75,18 +89,52 @@ impl Gaussian {
         let change = |row: faer::RowRef<'_, f64>| {
             row.iter().zip(&self.variances).map(|(v, l)| v * v * (l - 1.0)).sum::<f64>()
         };
-        self.directions().row_iter().map(|row| (1.0 + change(row)).max(f64::EPSILON)).collect()
+        let mut directions = self.directions().to_owned();
+        self.factor.iter().for_each(|factor| factor.solve_transposed(directions.as_mut()));
+        directions.row_iter().map(|row| (1.0 + change(row)).max(f64::EPSILON)).collect()
     }
 
     /// The covariance times a vector.
     pub fn covariance_times(&self, vector: &[f64]) -> Vec<f64> {
-        let scaled = Mat::from_fn(self.dimension(), 1, |k, _| vector[k] * self.scales[k]);
-        self.power(1.0, scaled.as_ref())
-            .col(0)
-            .iter()
-            .zip(&self.scales)
-            .map(|(value, scale)| value * scale)
-            .collect()
+        let mut scaled = ColRef::from_slice(vector).as_mat().to_owned();
+        self.pull_back(scaled.as_mut());
+        let mut product = self.power(1.0, scaled.as_ref());
+        self.widen(product.as_mut());
+        product.col_as_slice(0).to_vec()
+    }
+
+    /// The precision times each column.
+    pub(crate) fn precision_times(&self, columns: Mat<f64>) -> Mat<f64> {
+        let mut product = self.power(-1.0, self.narrowed(columns).as_ref());
+        for mut column in product.col_iter_mut() {
+            self.factor.iter().for_each(|factor| factor.apply(column.as_mut()));
+            column.iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
+        }
+        product
+    }
+
+    /// (W Wᵀ)⁻¹
+    pub(crate) fn banded_precision(&self) -> Band {
+        let unit = self
+            .factor
+            .as_ref()
+            .map_or_else(|| Band::from_fn(self.dimension(), 0, |_, _| 1.0), Factor::product);
+        unit.mapped(0..self.dimension(), |i, j, entry| entry / self.scales[i] / self.scales[j])
+    }
+
+    /// The least eigenvalue of the covariance in the coordinates that `frame` whitens, by power iteration.
+    pub fn least_variance(&self, frame: &Self) -> f64 {
+        let (mut vector, mut length) = (crate::Streams::FIXED.normals(self.dimension(), 1, 3), 1.0);
+        for _ in 0..50 {
+            vector = frame.power(0.5, vector.as_ref());
+            frame.widen(vector.as_mut());
+            vector = self.precision_times(vector);
+            frame.pull_back(vector.as_mut());
+            vector = frame.power(0.5, vector.as_ref());
+            length = vector.norm_l2();
+            vector /= faer::Scale(length);
+        }
+        length.recip()
     }
 
     /// The positions of whitened points.
@@ -104,24 +152,50 @@ impl Gaussian {
     }
 
     /// The distance of a position from the mean, in standard deviations.
-    pub fn distance(&self, position: faer::ColRef<'_, f64>) -> f64 {
+    pub fn distance(&self, position: ColRef<'_, f64>) -> f64 {
         self.whiten(position.as_mat()).norm_l2()
     }
 
     pub(crate) fn whiten(&self, positions: MatRef<'_, f64>) -> Mat<f64> {
-        let centred = Mat::from_fn(self.dimension(), positions.ncols(), |k, i| {
-            (positions[(k, i)] - self.mean[k]) / self.scales[k]
-        });
-        self.power(-0.5, centred.as_ref())
+        self.power(-0.5, self.narrowed(self.centred(positions)).as_ref())
     }
 
-    /// x ← mean + S x
-    pub(crate) fn place(&self, columns: MatMut<'_, f64>) {
-        for column in columns.col_iter_mut() {
-            for ((value, mean), scale) in column.iter_mut().zip(&self.mean).zip(&self.scales) {
-                *value = mean + scale * *value;
-            }
+    pub(crate) fn centred(&self, positions: MatRef<'_, f64>) -> Mat<f64> {
+        Mat::from_fn(self.dimension(), positions.ncols(), |k, i| positions[(k, i)] - self.mean[k])
+    }
+
+    /// W⁻¹ X
+    fn narrowed(&self, mut columns: Mat<f64>) -> Mat<f64> {
+        for mut column in columns.col_iter_mut() {
+            column.as_mut().iter_mut().zip(&self.scales).for_each(|(value, scale)| *value /= scale);
+            self.factor.iter().for_each(|factor| factor.apply_transposed(column.as_mut()));
         }
+        columns
+    }
+
+    /// X ← S X
+    fn scale(&self, columns: MatMut<'_, f64>) {
+        for column in columns.col_iter_mut() {
+            zip!(column, ColRef::from_slice(&self.scales)).for_each(|unzip!(value, scale)| *value *= scale);
+        }
+    }
+
+    /// X ← W X
+    fn widen(&self, mut columns: MatMut<'_, f64>) {
+        self.factor.iter().for_each(|factor| factor.solve_transposed(columns.as_mut()));
+        self.scale(columns);
+    }
+
+    /// X ← Wᵀ X
+    pub(crate) fn pull_back(&self, mut columns: MatMut<'_, f64>) {
+        self.scale(columns.as_mut());
+        self.factor.iter().for_each(|factor| factor.solve(columns.as_mut()));
+    }
+
+    /// X ← mean + W X
+    pub(crate) fn place(&self, mut columns: MatMut<'_, f64>) {
+        self.widen(columns.as_mut());
+        columns.col_iter_mut().for_each(|mut column| column += ColRef::from_slice(&self.mean));
     }
 
     /// (I + V (Λᵖ − I) Vᵀ) X
@@ -171,6 +245,9 @@ impl Root {
 
     /// X ← R X
     pub fn apply(&self, RootSpace([input, projected, output]): &mut RootSpace, mut columns: MatMut<'_, f64>) {
+        if self.expand.columns() == 0 {
+            return;
+        }
         for first in (0..columns.ncols()).step_by(input.columns()) {
             let count = input.columns().min(columns.ncols() - first);
             input.load(columns.as_ref().subcols(first, count));

@@ -4,6 +4,7 @@
 //! chains with one frozen [`Tuning`], which [`warm_up`] finds beforehand. Random numbers are keyed by
 //! chain and iteration, so draws do not depend on how chains are spread over threads.
 
+mod band;
 mod curvature;
 mod descent;
 mod ensemble;
@@ -20,11 +21,12 @@ mod whitened;
 #[cfg(test)]
 mod tests;
 
+pub use band::Band;
 pub use curvature::Curvature;
 pub use descent::{Descent, descend, descend_plainly, descend_within};
 pub use ensemble::{Chains, Ensemble, Trace, Tuning};
 pub use gaussian::Gaussian;
-pub use kernel::{Hamiltonian, Kernel, Langevin, Report, Scheme, ThetaMethod};
+pub use kernel::{Hamiltonian, Kernel, Langevin, Preconditioner, Proposal, Report, Scheme, ThetaMethod};
 pub use proxy::Proxy;
 pub use random::Streams;
 pub use spectrum::curvature_range;

@@ -3,7 +3,7 @@
 //! With t the distance from the centre c in whitened coordinates, the likelihood ℓ becomes
 //! ℓ(c) + α(t/η) (ℓ(θ) − ℓ(c)) − K g(t).
 
-use faer::{ColMut, ColRef, Mat};
+use faer::{ColMut, ColRef, Mat, MatRef};
 use serde::{Deserialize, Serialize};
 
 use crate::{Gaussian, Streams, Target, evaluate};
@@ -61,6 +61,23 @@ impl Proxy {
         Self { radius, weight: convexity, centre_likelihood }
     }
 
+    /// The proxy's log density at some positions, with the constant of the target's.
+    pub fn densities(
+        &self,
+        target: &dyn Target,
+        reference: &Gaussian,
+        positions: MatRef<'_, f64>,
+    ) -> Vec<f64> {
+        let (mut densities, points) = (evaluate(target, positions), reference.whiten(positions));
+        for ((density, position), point) in
+            densities.iter_mut().zip(positions.col_iter()).zip(points.col_iter())
+        {
+            self.cut_off(point.norm_l2(), position, target.prior(), density, None);
+            *density -= self.penalty(point.norm_l2())[0];
+        }
+        densities
+    }
+
     /// Whether the proxy differs from the posterior at this distance.
     pub fn is_outside(&self, distance: f64) -> bool {
         distance > self.radius / 2.0
@@ -87,8 +104,9 @@ impl Proxy {
         let log_prior = log_prior(prior, position);
         let rise = if share > 0.0 { *density - log_prior - self.centre_likelihood } else { 0.0 };
         *density = log_prior + self.centre_likelihood + share * rise;
+        let pull = prior.precision_times(prior.centred(position.as_mat()));
         for (k, value) in gradient.into_iter().flat_map(|column| column.iter_mut()).enumerate() {
-            let from_prior = (prior.mean[k] - position[k]) / prior.scales[k].powi(2);
+            let from_prior = -pull[(k, 0)];
             *value = if share > 0.0 { from_prior + share * (*value - from_prior) } else { from_prior };
         }
         rise * slope / self.radius
@@ -133,10 +151,5 @@ fn cut_off(ratio: f64) -> (f64, f64) {
 }
 
 fn log_prior(prior: &Gaussian, position: ColRef<'_, f64>) -> f64 {
-    -position
-        .iter()
-        .enumerate()
-        .map(|(k, value)| ((value - prior.mean[k]) / prior.scales[k]).powi(2))
-        .sum::<f64>()
-        / 2.0
+    -prior.distance(position).powi(2) / 2.0
 }

@@ -32,7 +32,7 @@ impl Streams {
     }
 
     /// A matrix of standard normals whose columns are those of successive chains.
-    pub(crate) fn normals(self, rows: usize, chains: usize, iteration: u64) -> faer::Mat<f64> {
+    pub fn normals(self, rows: usize, chains: usize, iteration: u64) -> faer::Mat<f64> {
         let mut normals = faer::Mat::zeros(rows, chains);
         for chain in 0..chains {
             fill_normal(normals.col_as_slice_mut(chain), &mut self.chain(chain, iteration));

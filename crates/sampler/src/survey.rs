@@ -159,12 +159,11 @@ impl Surveyor<'_> {
         let widths = self.widths(centre, axes.as_ref())?;
         let widest = widths.iter().map(|width| width.value).fold(0.0, f64::max);
         Ok(Survey {
-            gaussian: Gaussian::new(
+            gaussian: Gaussian::diagonal(
                 centre.iter().copied().collect(),
                 scales.iter().map(|scale| scale.value * widest).collect(),
-                directions,
-                widths.iter().map(|width| (width.value / widest).powi(2)).collect(),
-            ),
+            )
+            .corrected(directions, widths.iter().map(|width| (width.value / widest).powi(2)).collect()),
             density: height,
             log_mass: height + scales.iter().chain(&widths).map(|width| width.value.ln()).sum::<f64>(),
         })

@@ -7,7 +7,7 @@ use crate::Gaussian;
 
 /// A log density, up to a constant, on unconstrained vectors.
 pub trait Target: Sync {
-    /// The diagonal Gaussian factor of the density. The rest is its likelihood.
+    /// The diagonal or banded Gaussian factor of the density. The rest is its likelihood.
     fn prior(&self) -> &Gaussian;
 
     /// Working memory for evaluating up to `chains` positions at a time.

@@ -1,4 +1,4 @@
-//! A target as kernels see it: in the coordinates z of θ = mean + S R z, and perhaps behind its proxy.
+//! A target as kernels see it: in the coordinates z of θ = mean + W R z, and perhaps behind its proxy.
 
 use std::sync::Arc;
 
@@ -41,7 +41,7 @@ impl<'a> Whitened<'a> {
         }
     }
 
-    /// Z ← mean + S R Z
+    /// Z ← mean + W R Z
     pub fn colour(&mut self, mut columns: MatMut<'_, f64>) {
         self.frame.root.apply(&mut self.space, columns.as_mut());
         self.frame.reference.place(columns);
@@ -77,12 +77,7 @@ impl<'a> Whitened<'a> {
             }
         }
         if let Some(gradients) = &mut gradients {
-            for column in gradients.as_mut().col_iter_mut() {
-                column
-                    .iter_mut()
-                    .zip(&self.frame.reference.scales)
-                    .for_each(|(value, scale)| *value *= scale);
-            }
+            self.frame.reference.pull_back(gradients.as_mut());
             self.frame.root.apply(&mut self.space, gradients.as_mut());
             for (chain, (mut column, point)) in
                 gradients.as_mut().col_iter_mut().zip(points.col_iter()).enumerate()

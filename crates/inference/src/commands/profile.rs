@@ -90,7 +90,7 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
     let (plan, model, _) = settle(&inputs, Aim::Sampling, &mut stages)?;
     let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
     let (model, target) = plan.target(&inputs, model);
-    let job = job(&inputs, &plan, &target, &quantities, 0);
+    let job = job(&inputs, &plan, (&model, &target), &quantities, 0)?;
     let tuned = job.warm_up(&mut stages)?;
     let (tuning, chains, before) = (&tuned.warmed.tuning, problem.sampler.chains, stages.so_far());
 

@@ -3,7 +3,7 @@
 use driftwell_formats::journal::Journal;
 use driftwell_lanes::InstructionSet;
 use driftwell_models::Elliptic;
-use driftwell_problem::Problem;
+use driftwell_problem::{Centre, Method, Problem};
 use driftwell_sampler::Target;
 
 use super::Output;
@@ -82,8 +82,11 @@ pub fn run(
         }
     };
     let (model, target) = plan.target(&inputs, model);
-    let (diagnosis, checks) =
-        job(&inputs, &plan, &target, &quantities, shard).sample(&mut draws, settled, &mut stages)?;
+    let (diagnosis, checks) = job(&inputs, &plan, (&model, &target), &quantities, shard)?.sample(
+        &mut draws,
+        settled,
+        &mut stages,
+    )?;
     output.finish(
         draws,
         Some(&Scene::new(&inputs, &model, plan.layout.noise)),
@@ -132,21 +135,17 @@ pub(super) fn read(problem: &Problem, stages: &mut Stages<'_>) -> Result<Inputs>
 pub(super) fn job<'a>(
     inputs: &'a Inputs,
     plan: &'a Plan,
-    target: &'a dyn Target,
+    (model, target): (&Elliptic, &'a dyn Target),
     quantities: &'a Quantities,
     shard: u64,
-) -> Job<'a> {
+) -> Result<Job<'a>> {
     let (modes, observations) = (plan.layout.modes() as f64, inputs.observations.values.len() as f64);
     let theory_radius =
         modes.powf(-4.0 / inputs.setup.domain.dimension() as f64) / observations.max(3.0).ln();
-    Job {
-        target,
-        laplace: &plan.laplace,
-        quantities,
-        options: &inputs.setup.problem.sampler,
-        shard,
-        theory_radius,
-    }
+    let options = &inputs.setup.problem.sampler;
+    let is_centred_apart = options.method == Method::Ula && options.proxy.centre == Centre::Initialiser;
+    let centre = is_centred_apart.then(|| plan.initialiser(inputs, model)).transpose()?;
+    Ok(Job { target, laplace: &plan.laplace, quantities, options, shard, theory_radius, centre })
 }
 
 fn describe(

@@ -2,7 +2,7 @@
 
 use driftwell_lanes::{InstructionSet, Interrupt};
 use driftwell_param::{Extra, Layout, Role};
-use driftwell_problem::Sampler;
+use driftwell_problem::{Centre, Sampler};
 use driftwell_sampler::{Cost, Evaluator, Gaussian, Target, approximate};
 use faer::{MatMut, MatRef};
 
@@ -31,6 +31,9 @@ pub fn sample(
     output: &Output,
     progress: &dyn Progress,
 ) -> Result<Summary> {
+    if options.proxy.centre != Centre::Mode {
+        refuse!("sampler.proxy.centre: a function has no initialiser; leave it out");
+    }
     let quantities = Quantities::of_state(&layout(initial.len(), names)?);
     let (mut stages, claim) = (Stages::new(progress), output.claim("")?);
     stages.begin("mode");
@@ -68,6 +71,7 @@ pub fn sample(
         options,
         shard: 0,
         theory_radius: 1.0,
+        centre: None,
     };
     let (diagnosis, checks) = job.sample(&mut draws, false, &mut stages)?;
     output.finish(draws, None, &diagnosis, checks, &mut stages)

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use driftwell_models::{Diffusion, Elliptic, Linearised, Measurements, NoiseShape, Posterior};
 use driftwell_param::Layout;
-use driftwell_problem::{Noise, Problem};
+use driftwell_problem::{BasisKind, Noise, Problem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
@@ -92,6 +92,20 @@ impl Plan {
             (self.informed * 2 / 3).clamp(16, 256),
         ));
         (model.clone(), Posterior::new(model, self.layout.clone()))
+    }
+
+    /// The state at the estimate that needs no iteration, with any unknown scale and noise at their estimates.
+    pub fn initialiser(&self, inputs: &Inputs, model: &Elliptic) -> Result<Vec<f64>> {
+        let (flat, sds) = self.layout.conditional().prior();
+        let (flat, is_dirichlet) =
+            (model.anchored(&flat)?, inputs.setup.problem.prior.basis == BasisKind::Dirichlet);
+        let Some(found) = is_dirichlet.then(|| flat.initial_parameters(&sds, self.layout.noise)).flatten()
+        else {
+            crate::error::refuse!(
+                "sampler.proxy.centre: only the Schrödinger model with Dirichlet modes has an initialiser; leave it out"
+            )
+        };
+        Ok([&found, &self.laplace.mean[found.len()..]].concat())
     }
 
     /// What was estimated of the noise's shape, in words.

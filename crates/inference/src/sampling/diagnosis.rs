@@ -149,12 +149,13 @@ impl Diagnosis {
                 format!("The chains disagree; the posterior may have several modes. {longer}"),
             ),
         ];
-        let is_unadjusted = description.method == "ula";
+        let options = Problem::parse(&description.problem, "".as_ref(), &[])
+            .map(|problem| problem.sampler)
+            .unwrap_or_default();
+        let has_proxy = description.method == "ula";
+        let is_unadjusted = has_proxy || (description.method == "theta" && !options.adjusted);
         // A kept draw counts as divergent if any step before it was.
-        let thin = Problem::parse(&description.problem, "".as_ref(), &[])
-            .ok()
-            .and_then(|problem| problem.sampler.thin)
-            .unwrap_or(1);
+        let thin = options.thin.unwrap_or(1);
         let divergences = draws.total(columns.stat(Stat::Diverging))?;
         checks.push(Check::new(
             "divergences",
@@ -163,7 +164,7 @@ impl Diagnosis {
             format!("{divergences} of {total} draws diverged"),
             "The step is too long for a part of the posterior. Leave out sampler.step or lower it, or narrow the prior.",
         ));
-        if is_unadjusted {
+        if has_proxy {
             let outside = draws.total(columns.stat(Stat::Outside))? / total as f64;
             checks.push(Check::new(
                 "proxy",

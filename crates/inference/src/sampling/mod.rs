@@ -7,10 +7,10 @@ mod diagnosis;
 mod quantities;
 mod theory;
 
-use driftwell_problem::{Method, Radius, Sampler, Scheme};
+use driftwell_problem::{Method, Preconditioner, Radius, Sampler, Scheme};
 use driftwell_sampler as sampler;
 use driftwell_sampler::{
-    Chains, Ensemble, Gaussian, Kernel, Proxy, Settings, Streams, Target, Trace, Warmed,
+    Chains, Ensemble, Gaussian, Kernel, Proposal, Proxy, Settings, Streams, Target, Trace, Warmed,
 };
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
@@ -18,10 +18,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use diagnosis::{Diagnosis, OF_DRAWS};
 pub(crate) use quantities::{Quantities, functional_rules};
 
+use crate::Check;
 use crate::error::Result;
 use crate::progress::Stages;
 use crate::store::{Draws, Stat, decode, encode};
-use crate::{Check, Error};
 
 /// The work of a round, in the units of `Cost`: what a kill can lose.
 const ROUND_WORK: f64 = 2.5e8;
@@ -63,6 +63,8 @@ pub(crate) struct Job<'a> {
     pub shard: u64,
     /// What `sampler.proxy.radius = "theory"` means for this problem.
     pub theory_radius: f64,
+    /// The state that `sampler.proxy.centre` names, unless that is the mode.
+    pub centre: Option<Vec<f64>>,
 }
 
 impl Job<'_> {
@@ -77,17 +79,32 @@ impl Job<'_> {
         } else {
             sampler::Scheme::LeimkuhlerMatthews
         };
+        let by_blocks = |proposal| sampler::Method::Theta(Proposal { blocks: options.blocks, ..proposal });
         work(&Settings {
             method: match options.method {
                 Method::Auto => sampler::Method::Auto,
                 Method::Hmc => sampler::Method::Hamiltonian,
-                Method::Rwm => sampler::Method::RandomWalk,
+                Method::Rwm => by_blocks(Proposal::RANDOM_WALK),
+                Method::Mala => by_blocks(Proposal::MALA),
+                Method::Pcn => by_blocks(Proposal::PCN),
+                Method::Theta => by_blocks(Proposal {
+                    implicitness: options.theta,
+                    uses_gradient: options.gradient,
+                    is_adjusted: options.adjusted,
+                    ..Proposal::MALA
+                }),
                 Method::Ula => sampler::Method::Langevin(scheme),
             },
             chains: options.chains,
             ess: options.ess.unwrap_or(0.0),
             streams: self.streams(),
             step: options.step,
+            preconditioner: options.preconditioner.map(|choice| match choice {
+                Preconditioner::None => sampler::Preconditioner::None,
+                Preconditioner::Prior => sampler::Preconditioner::Prior,
+                Preconditioner::Laplace => sampler::Preconditioner::Laplace,
+            }),
+            centre: self.centre.as_deref(),
             radius: options.proxy.radius.map(|radius| match radius {
                 Radius::Fixed(radius) => sampler::Radius::Whitened(radius),
                 Radius::Theory => sampler::Radius::Euclidean(self.theory_radius),
@@ -98,8 +115,7 @@ impl Job<'_> {
 
     pub fn warm_up(&self, stages: &mut Stages<'_>) -> Result<Tuned> {
         stages.begin("warm-up");
-        let warmed = self.with_settings(|settings| sampler::warm_up(self.target, self.laplace, settings));
-        let warmed = warmed.map_err(|error| Error::Failure(error.to_string()))?;
+        let warmed = self.with_settings(|settings| sampler::warm_up(self.target, self.laplace, settings))?;
         stages.count(warmed.chains.gradients);
         Ok(Tuned { thin: self.thin(&warmed), warmed, retunings: 0 })
     }
@@ -109,8 +125,7 @@ impl Job<'_> {
         self.options.thin.unwrap_or(match warmed.tuning.kernel {
             _ if self.options.draws.is_some() => 1,
             Kernel::Hamiltonian(_) => 1,
-            Kernel::Langevin(_) => (1.0 / warmed.tuning.kernel.step()).round().clamp(1.0, 1000.0) as usize,
-            Kernel::Theta(_) => self.laplace.dimension().min(1000),
+            _ => (1.0 / warmed.tuning.kernel.step()).round().clamp(1.0, 1000.0) as usize,
         })
     }
 
@@ -233,8 +248,8 @@ impl Job<'_> {
 
     /// A safer tuning, if the `total` draws so far call for one.
     fn retuned(&self, tuned: &Tuned, checkpoint: &Checkpoint, total: usize) -> Option<Tuned> {
-        let diverged = match tuned.warmed.tuning.kernel {
-            Kernel::Langevin(_) => checkpoint.divergences > 0.0,
+        let diverged = match tuned.warmed.bias {
+            Some(_) => checkpoint.divergences > 0.0,
             // Half the verdict's rate, so that a run which goes on is unlikely to fail at its end.
             _ => diagnosis::too_many_divergences(
                 checkpoint.divergences,

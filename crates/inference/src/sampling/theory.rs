@@ -33,8 +33,8 @@ pub(super) fn theory_checks(
             bias.is_small(),
             bias.mean,
             format!(
-                "at step {:.3}, the means are biased by {:.3} sd and the sds by {:.1}%, beyond a measuring error of {:.3}; the limits are {} and {}%",
-                warmed.tuning.kernel.step(),
+                "at step {}, the means are biased by {:.3} sd and the sds by {:.1}%, beyond a measuring error of {:.3}; the limits are {} and {}%",
+                crate::number(warmed.tuning.step(), 3),
                 bias.mean,
                 100.0 * bias.sd,
                 2.0 * bias.error,

@@ -1,7 +1,5 @@
 //! The unadjusted Langevin algorithm on the proxy posterior.
 
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 use super::{Batch, Report, State, squared_length};
@@ -28,24 +26,18 @@ pub struct Langevin {
     pub proxy: Proxy,
     /// The longest move that the drift may make, for chains that start far out.
     pub longest_drift: Option<f64>,
-    /// How many iterations' noise one step merges, which couples a chain to one with a shorter step.
-    pub merged: u64,
 }
 
 impl Langevin {
     pub(super) fn advance(&self, batch: &mut Batch<'_>, iteration: u64) {
-        let spread = (2.0 * self.step / self.merged as f64).sqrt();
+        let spread = (2.0 * self.step).sqrt();
         let lead = if self.scheme == Scheme::Euler { 0.0 } else { spread / 2.0 };
-        batch.draw(iteration * self.merged);
+        batch.draw(iteration);
         for chain in batch.chains() {
-            let noise = batch.noise.col_as_slice_mut(chain);
-            for part in 1..self.merged {
-                let mut rng = batch.streams.chain(batch.first_chain + chain, iteration * self.merged + part);
-                noise.iter_mut().for_each(|value| *value += rng.sample::<f64, _>(StandardNormal));
-            }
+            let noise = batch.noise.col_as_slice(chain);
             let (draw, state) =
                 (batch.proposal.points.col_as_slice_mut(chain), batch.current.points.col_as_slice(chain));
-            draw.iter_mut().zip(state).zip(noise).for_each(|((x, y), noise)| *x = y + lead * *noise);
+            draw.iter_mut().zip(state).zip(noise).for_each(|((x, y), noise)| *x = y + lead * noise);
         }
         let State { points, densities, gradients, .. } = &mut batch.proposal;
         batch.approximate.as_mut().unwrap_or(&mut batch.exact).evaluate(

@@ -6,11 +6,13 @@ mod theta;
 
 use faer::{Mat, MatRef};
 use rand::RngExt;
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 pub use hamiltonian::Hamiltonian;
 pub use langevin::{Langevin, Scheme};
-pub use theta::ThetaMethod;
+pub use theta::{Preconditioner, Proposal, ThetaMethod};
 
 use crate::Streams;
 use crate::random::fill_normal;
@@ -23,7 +25,7 @@ pub enum Kernel {
     Langevin(Langevin),
     /// Hamiltonian paths with an accept step.
     Hamiltonian(Hamiltonian),
-    /// One Metropolis–Hastings step of the ϑ-method.
+    /// The ϑ-method.
     Theta(ThetaMethod),
 }
 
@@ -104,7 +106,10 @@ pub(crate) struct Batch<'a> {
     pub current: State,
     pub proposal: State,
     noise: Mat<f64>,
-    uniforms: Vec<f64>,
+    /// How many iterations' noise one step merges, which couples a chain to one with a shorter step.
+    pub merged: u64,
+    /// Each chain's numbers for this iteration, past its noise.
+    generators: Vec<ChaCha8Rng>,
     energies: Vec<f64>,
     pub reports: Vec<Report>,
 }
@@ -126,7 +131,8 @@ impl<'a> Batch<'a> {
             current: State::at(points),
             proposal: State::at(points),
             noise: Mat::zeros(dimension, chains),
-            uniforms: vec![0.0; chains],
+            merged: 1,
+            generators: Vec::with_capacity(chains),
             energies: vec![0.0; chains],
             reports: vec![Report::default(); chains],
         };
@@ -140,12 +146,22 @@ impl<'a> Batch<'a> {
         0..self.reports.len()
     }
 
-    /// Fresh normals and a uniform for each chain.
+    /// Fresh normals for each chain.
     fn draw(&mut self, iteration: u64) {
+        self.generators.clear();
         for chain in self.chains() {
-            let mut rng = self.streams.chain(self.first_chain + chain, iteration);
-            fill_normal(self.noise.col_as_slice_mut(chain), &mut rng);
-            self.uniforms[chain] = rng.random();
+            let stream =
+                |part: u64| self.streams.chain(self.first_chain + chain, iteration * self.merged + part);
+            let noise = self.noise.col_as_slice_mut(chain);
+            self.generators.push(stream(0));
+            fill_normal(noise, &mut self.generators[chain]);
+            for part in 1..self.merged {
+                let (mut rng, [old, all]) =
+                    (stream(part), [part, part + 1].map(|count| (count as f64).sqrt()));
+                noise
+                    .iter_mut()
+                    .for_each(|value| *value = (old * *value + rng.sample::<f64, _>(StandardNormal)) / all);
+            }
         }
     }
 
@@ -168,7 +184,7 @@ impl<'a> Batch<'a> {
     /// The Metropolis decision for one chain. A ratio that is NaN rejects.
     fn decide(&mut self, chain: usize, log_ratio: f64, report: Report) {
         let acceptance = if log_ratio.is_nan() { 0.0 } else { log_ratio.min(0.0).exp() };
-        if self.uniforms[chain] < acceptance {
+        if self.generators[chain].random::<f64>() < acceptance {
             self.current.adopt(&self.proposal, chain);
         }
         self.reports[chain] = Report { density: self.current.densities[chain], acceptance, ..report };

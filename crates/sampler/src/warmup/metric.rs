@@ -42,7 +42,7 @@ pub(super) fn refit(
     variances
         .iter()
         .all(|&variance| variance > 0.0)
-        .then(|| Gaussian::new(mean, reference.scales.clone(), (directions * svd.U()).as_ref(), variances))
+        .then(|| reference.moved_to(mean).corrected((directions * svd.U()).as_ref(), variances))
 }
 
 /// How much wider than the reference the draws are in their widest coordinate, as a ratio of variances,

@@ -1,9 +1,11 @@
 //! Carries chains from scattered starts to the bulk of a target, and tunes a kernel on the way.
 
-mod adjusted;
 mod approximation;
 mod bias;
+mod hamiltonian;
 mod metric;
+mod step;
+mod theta;
 mod unadjusted;
 
 use faer::{Mat, MatRef, Scale};
@@ -11,20 +13,22 @@ use serde::{Deserialize, Serialize};
 
 pub use bias::Bias;
 
-use crate::{Chains, Ensemble, Gaussian, Kernel, Scheme, Streams, Target, Tuning, evaluate};
+use crate::{
+    Chains, Ensemble, Gaussian, Kernel, Preconditioner, Proposal, Scheme, Streams, Target, Tuning, evaluate,
+};
 
 /// How much wider than the Laplace approximation the starts are, so that R-hat has something to see.
 const OVERDISPERSION: f64 = 1.5;
 
 /// The sampler to tune.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     /// Langevin warm-up on the proxy, then Hamiltonian paths along the cheapest gradient that serves.
     Auto,
     /// Hamiltonian paths along the exact gradient throughout.
     Hamiltonian,
-    /// The random walk.
-    RandomWalk,
+    /// A member of the ϑ-method family.
+    Theta(Proposal),
     /// The unadjusted Langevin algorithm on the proxy.
     Langevin(Scheme),
 }
@@ -32,7 +36,7 @@ pub enum Method {
 /// The radius of the proxy's ball, where the user fixes it.
 #[derive(Clone, Copy, Debug)]
 pub enum Radius {
-    /// In the norm of the Laplace approximation.
+    /// In the norm that the preconditioner whitens.
     Whitened(f64),
     /// In the Euclidean norm, and then with no preconditioner, as the theory has it.
     Euclidean(f64),
@@ -50,10 +54,32 @@ pub struct Settings<'a> {
     pub streams: Streams,
     /// A step size that must not be adapted.
     pub step: Option<f64>,
+    /// For the ϑ-method and the Langevin algorithm, where the user chooses it.
+    pub preconditioner: Option<Preconditioner>,
+    /// For the Langevin algorithm, the ball's centre and the chains' start in the place of the mode.
+    pub centre: Option<&'a [f64]>,
     /// A ball that must not be widened.
     pub radius: Option<Radius>,
     /// The quantities that matter to the user, from positions: an unadjusted chain's bias is measured on them.
     pub quantities: &'a (dyn Fn(MatRef<'_, f64>) -> Mat<f64> + Sync),
+}
+
+impl Settings<'_> {
+    /// A method with every choice left to warm-up.
+    pub fn new(method: Method, chains: usize, streams: Streams) -> Self {
+        let quantities = &|positions: MatRef<'_, f64>| positions.to_owned();
+        Self {
+            method,
+            chains,
+            ess: 0.0,
+            streams,
+            step: None,
+            preconditioner: None,
+            centre: None,
+            radius: None,
+            quantities,
+        }
+    }
 }
 
 /// Chains that are ready to give draws.
@@ -83,8 +109,8 @@ pub fn warm_up(
     let starts = scatter(target, laplace, settings)?;
     Ok(match settings.method {
         Method::Langevin(scheme) => unadjusted::tune(target, laplace, starts, scheme, settings),
-        Method::RandomWalk => adjusted::tune_random_walk(target, laplace, starts, settings),
-        Method::Auto | Method::Hamiltonian => adjusted::tune_hamiltonian(target, laplace, starts, settings),
+        Method::Theta(proposal) => theta::tune(target, laplace, &starts, proposal, settings),
+        Method::Auto | Method::Hamiltonian => hamiltonian::tune(target, laplace, starts, settings),
     })
 }
 
@@ -99,8 +125,8 @@ pub fn retune(
     let mut warmed = warmed.clone();
     match &mut warmed.tuning.kernel {
         kernel if diverged && settings.step.is_none() => *kernel.step_mut() *= 0.6,
-        Kernel::Langevin(kernel) if !diverged && settings.radius.is_none() => {
-            unadjusted::widen(kernel, target, &warmed.tuning.reference);
+        Kernel::Langevin(_) if !diverged && settings.radius.is_none() => {
+            unadjusted::widen(target, &mut warmed.tuning)
         }
         _ => return None,
     }

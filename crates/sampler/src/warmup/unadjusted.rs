@@ -1,12 +1,11 @@
-//! Warm-up by, and of, the unadjusted Langevin algorithm.
+//! Warm-up by, and of, chains that have no accept step.
 
 use faer::Mat;
 
 use super::{Bias, Radius, Settings, Warmed, approximation};
-use crate::descent::least_variance;
 use crate::{
-    Chains, Ensemble, Gaussian, Kernel, Langevin, Proxy, Report, Scheme, Target, Tuning, curvature_range,
-    evaluate,
+    Chains, Ensemble, Gaussian, Kernel, Langevin, Preconditioner, Proxy, Report, Scheme, Target, Tuning,
+    curvature_range, evaluate,
 };
 
 const LONGEST_STEP: f64 = 0.5;
@@ -40,9 +39,10 @@ pub(super) fn carry_to_bulk(
     let radius =
         if let Some(Radius::Whitened(radius)) = settings.radius { radius } else { default_radius(laplace) };
     let kernel = starting_kernel(target, laplace, chains, Scheme::LeimkuhlerMatthews, radius);
-    let mut run = Run { target, approximation: None, reference: laplace, chains: chains.clone(), settings };
-    let reports = run.advance(&kernel, 24);
-    Carried { chains: run.chains, step: kernel.step, outside: share_outside(&reports) }
+    let (step, tuning) = (kernel.step, Tuning::new(laplace.clone(), Kernel::Langevin(kernel)));
+    let mut run = Run { target, tuning, chains: chains.clone(), settings };
+    let reports = run.advance(24);
+    Carried { chains: run.chains, step, outside: share_outside(&reports) }
 }
 
 /// Shrinks the step and widens the ball until the bias is small and the chains stay inside.
@@ -53,67 +53,61 @@ pub(super) fn tune(
     scheme: Scheme,
     settings: &Settings<'_>,
 ) -> Warmed {
-    let (reference, radius) = match settings.radius {
-        None => (laplace.clone(), default_radius(laplace)),
-        Some(Radius::Whitened(radius)) => (laplace.clone(), radius),
-        Some(Radius::Euclidean(radius)) => {
-            let scale = least_variance(laplace).sqrt();
-            (Gaussian::diagonal(laplace.mean.clone(), vec![scale; laplace.dimension()]), radius / scale)
-        }
+    let (reference, radius, time_unit) = frame(target.prior(), laplace, settings);
+    let chains = match settings.centre {
+        Some(_) => Chains::new(&Mat::zeros(reference.dimension(), starts.count), starts.iteration, 0),
+        None => starts,
     };
-    let mut kernel = starting_kernel(target, &reference, &starts, scheme, radius);
-    let mut run = Run { target, approximation: None, reference: &reference, chains: starts, settings };
-    for _ in 0..2 {
-        run.advance(&kernel, steps_for(4.0, kernel.step));
+    let mut kernel = starting_kernel(target, &reference, &chains, scheme, radius);
+    let tuning = Tuning { time_unit, ..Tuning::new(reference.clone(), Kernel::Langevin(kernel.clone())) };
+    let mut run = Run { target, tuning, chains, settings };
+    // From a given centre at a given step, the chain is the theory's from its first move.
+    for _ in (0..2).filter(|_| settings.centre.is_none() || settings.step.is_none()) {
+        run.advance(steps_for(4.0, kernel.step));
         kernel.step = stable_step(target, &reference, &run.chains);
+        *run.tuning.kernel.step_mut() = kernel.step;
     }
-    (kernel.step, kernel.longest_drift) = (settings.step.unwrap_or(kernel.step), None);
-    run.approximation = approximation::cheapest_within(
-        target,
-        reference.colour(run.chains.points()).as_ref(),
-        APPROXIMATION_TOLERANCE,
-    );
+    (kernel.step, kernel.longest_drift) = (settings.step.map_or(kernel.step, |step| step / time_unit), None);
+    run.tuning.kernel = Kernel::Langevin(kernel);
+    if settings.centre.is_none() {
+        let positions = reference.colour(run.chains.points());
+        run.tuning.approximation =
+            approximation::cheapest_within(target, positions.as_ref(), APPROXIMATION_TOLERANCE);
+    }
     // Short runs size the ball, since they cost a small part of a measurement of the bias.
     for _ in (0..ROUNDS_OF_TUNING).filter(|_| settings.radius.is_none()) {
-        if share_outside(&run.advance(&kernel, steps_for(6.0, kernel.step))) == 0.0 {
+        if share_outside(&run.advance(steps_for(6.0, run.tuning.kernel.step()))) == 0.0 {
             break;
         }
-        widen(&mut kernel, target, &reference);
+        widen(target, &mut run.tuning);
     }
-    let mut round = 0;
-    loop {
-        let (bias, reports) = run.measure_bias(&kernel);
-        let outside = share_outside(&reports);
-        log::info!(
-            "at step {:.4}, the bias is {:.3} sd in the means and {:.1}% in the sds",
-            kernel.step,
-            bias.mean,
-            100.0 * bias.sd
-        );
-        if outside > Proxy::OUTSIDE_LIMIT / 2.0 && settings.radius.is_none() {
-            widen(&mut kernel, target, &reference);
-        }
-        let is_too_long = reports.iter().any(|report| report.diverged) || !bias.is_small();
-        round += 1;
-        if round == ROUNDS_OF_TUNING
-            || !is_too_long
-            || settings.step.is_some()
-            || kernel.step <= SHORTEST_STEP
-        {
-            let tuning = Tuning {
-                reference: reference.clone(),
-                kernel: Kernel::Langevin(kernel),
-                approximation: run.approximation,
-            };
-            return Warmed { tuning, chains: run.chains, outside: Some(outside), bias: Some(bias) };
-        }
-        let excess = (bias.mean / Bias::MEAN_LIMIT).max(bias.sd / Bias::SD_LIMIT);
-        kernel.step = (kernel.step / (1.2 * excess).clamp(1.5, 4.0)).max(SHORTEST_STEP);
-    }
+    run.until_unbiased(SHORTEST_STEP)
 }
 
-pub(super) fn widen(kernel: &mut Langevin, target: &dyn Target, reference: &Gaussian) {
-    kernel.proxy = Proxy::new(target, reference, 1.5 * kernel.proxy.radius);
+/// The reference, the ball's radius in its coordinates, and the user's step for a unit step there. Another
+/// preconditioner than the Laplace approximation is shrunk until the greatest curvature is one.
+fn frame(prior: &Gaussian, laplace: &Gaussian, settings: &Settings<'_>) -> (Gaussian, f64, f64) {
+    let mean = settings.centre.unwrap_or(&laplace.mean).to_vec();
+    let mut reference = match (settings.radius, settings.preconditioner.unwrap_or_default()) {
+        (Some(Radius::Euclidean(_)), _) | (_, Preconditioner::None) => Gaussian::isotropic(mean, 1.0),
+        (_, Preconditioner::Prior) => prior.moved_to(mean),
+        (Some(Radius::Whitened(radius)), _) => return (laplace.moved_to(mean), radius, 1.0),
+        (None, _) => return (laplace.moved_to(mean), default_radius(laplace), 1.0),
+    };
+    let variance = laplace.least_variance(&reference);
+    reference.scales.iter_mut().for_each(|scale| *scale *= variance.sqrt());
+    let radius = match settings.radius {
+        Some(Radius::Euclidean(radius) | Radius::Whitened(radius)) => radius / variance.sqrt(),
+        // Ten times the root mean square of 64 draws' distances.
+        None => 10.0 * reference.whiten(laplace.fixed_draws(64).as_ref()).norm_l2() / 8.0,
+    };
+    (reference, radius, if settings.preconditioner.is_some() { variance } else { 1.0 })
+}
+
+pub(super) fn widen(target: &dyn Target, tuning: &mut Tuning) {
+    if let Kernel::Langevin(kernel) = &mut tuning.kernel {
+        kernel.proxy = Proxy::new(target, &tuning.reference, 1.5 * kernel.proxy.radius);
+    }
 }
 
 /// Half of it lies well beyond the bulk of a Gaussian, at √D ± 0.7, also in few dimensions.
@@ -134,7 +128,6 @@ fn starting_kernel(
         scheme,
         proxy: Proxy::new(target, reference, radius),
         longest_drift: Some((reference.dimension() as f64).sqrt()),
-        merged: 1,
     }
 }
 
@@ -156,45 +149,69 @@ fn share_outside(reports: &[Report]) -> f64 {
     reports.iter().map(|report| report.outside).sum::<f64>() / reports.len() as f64
 }
 
-struct Run<'a> {
-    target: &'a dyn Target,
-    approximation: Option<usize>,
-    reference: &'a Gaussian,
-    chains: Chains,
-    settings: &'a Settings<'a>,
+pub(super) struct Run<'a> {
+    pub target: &'a dyn Target,
+    pub tuning: Tuning,
+    pub chains: Chains,
+    pub settings: &'a Settings<'a>,
 }
 
 impl<'a> Run<'a> {
-    fn ensemble(&self, kernel: Langevin, chains: &Chains) -> Ensemble<'a> {
-        let tuning = Tuning {
-            reference: self.reference.clone(),
-            kernel: Kernel::Langevin(kernel),
-            approximation: self.approximation,
-        };
-        Ensemble::new(self.target, &tuning, self.settings.streams, chains)
+    fn ensemble(&self, chains: &Chains) -> Ensemble<'a> {
+        Ensemble::new(self.target, &self.tuning, self.settings.streams, chains)
     }
 
-    fn advance(&mut self, kernel: &Langevin, steps: usize) -> Vec<Report> {
-        let mut ensemble = self.ensemble(kernel.clone(), &self.chains);
+    fn advance(&mut self, steps: usize) -> Vec<Report> {
+        let mut ensemble = self.ensemble(&self.chains);
         let reports = ensemble.advance(1, steps).reports;
         self.chains = ensemble.chains();
         reports
     }
 
+    /// Shrinks the step, to no less than `shortest`, and widens any ball.
+    pub fn until_unbiased(mut self, shortest: f64) -> Warmed {
+        for round in 1.. {
+            let ((bias, reports), step) = (self.measure_bias(), self.tuning.kernel.step());
+            let outside = share_outside(&reports);
+            log::info!(
+                "at step {:.3e}, the bias is {:.3} sd in the means and {:.1}% in the sds",
+                self.tuning.step(),
+                bias.mean,
+                100.0 * bias.sd
+            );
+            if outside > Proxy::OUTSIDE_LIMIT / 2.0 && self.settings.radius.is_none() {
+                widen(self.target, &mut self.tuning);
+            }
+            let is_too_long = reports.iter().any(|report| report.diverged) || !bias.is_small();
+            if round == ROUNDS_OF_TUNING || !is_too_long || self.settings.step.is_some() || step <= shortest {
+                return Warmed {
+                    tuning: self.tuning,
+                    chains: self.chains,
+                    outside: Some(outside),
+                    bias: Some(bias),
+                };
+            }
+            let excess = (bias.mean / Bias::MEAN_LIMIT).max(bias.sd / Bias::SD_LIMIT);
+            *self.tuning.kernel.step_mut() = (step / (1.2 * excess).clamp(1.5, 4.0)).max(shortest);
+        }
+        unreachable!("the last round returns")
+    }
+
     /// Drives each chain and a twin at half the step with the same Brownian path. Their difference has
     /// little noise, and is half the bias if that is of first order in the step, and more of it otherwise.
-    fn measure_bias(&mut self, kernel: &Langevin) -> (Bias, Vec<Report>) {
-        let (start, count) = (self.chains.iteration, self.chains.count);
+    fn measure_bias(&mut self) -> (Bias, Vec<Report>) {
+        let (start, count, step) = (self.chains.iteration, self.chains.count, self.tuning.kernel.step());
         let mut twins = self.chains.clone();
         twins.iteration = 2 * start;
-        let mut whole = self.ensemble(Langevin { merged: 2, ..kernel.clone() }, &self.chains);
-        let mut halved = self.ensemble(Langevin { step: kernel.step / 2.0, ..kernel.clone() }, &twins);
+        let (mut whole, mut halved) = (self.ensemble(&self.chains), self.ensemble(&twins));
+        whole.batches.iter_mut().for_each(|batch| batch.merged = 2);
+        *halved.kernel.step_mut() /= 2.0;
         // Groups of successive draws stand in for chains when there are too few to give a standard error.
         // The more precise the run, the more precisely its bias must be known.
         let groups = count * 16usize.div_ceil(count);
         let per_group = (((0.4 * self.settings.ess) as usize).clamp(3200, 9600) / groups).max(25);
         let (draws, thin, settling) =
-            (groups / count * per_group, steps_for(0.25, kernel.step), steps_for(3.0, kernel.step));
+            (groups / count * per_group, steps_for(0.25, step), steps_for(3.0, step));
         let [coarse, fine] = [(&mut whole, 1), (&mut halved, 2)].map(|(ensemble, factor)| {
             ensemble.advance(1, settling * factor);
             ensemble.advance(draws, thin * factor)
@@ -207,7 +224,7 @@ impl<'a> Run<'a> {
         let [coarse_values, fine_values] =
             [&coarse, &fine].map(|trace| (self.settings.quantities)(trace.positions.as_ref()));
         let bias = Bias::of_step(&coarse_values, &fine_values, groups);
-        let Some(cheap) = self.approximation.and_then(|level| self.target.approximation(level)) else {
+        let Some(cheap) = self.tuning.approximation.and_then(|level| self.target.approximation(level)) else {
             return (bias, coarse.reports);
         };
         let spaced = |matrix: &Mat<f64>| {
@@ -221,7 +238,7 @@ impl<'a> Run<'a> {
         let total = bias.with_errors(&spaced(&coarse_values), &errors);
         // No shorter step would mend an approximation that takes up half of the limits by itself.
         if total.mean - bias.mean > Bias::MEAN_LIMIT / 2.0 || total.sd - bias.sd > Bias::SD_LIMIT / 2.0 {
-            self.approximation = None;
+            self.tuning.approximation = None;
             return (bias, coarse.reports);
         }
         (total, coarse.reports)

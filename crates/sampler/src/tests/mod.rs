@@ -4,9 +4,12 @@ use faer::{Mat, MatMut, MatRef};
 use crate::whitened::{Frame, Whitened};
 use crate::*;
 
+mod gaussian;
+mod theta;
+
 type Density = dyn Fn(&[f64], &mut [f64]) -> f64 + Sync;
 
-/// A standard normal prior times a likelihood, given with its gradient.
+/// A centred prior, standard normal unless it is replaced, times a likelihood, given with its gradient.
 struct Toy {
     prior: Gaussian,
     likelihood: Box<Density>,
@@ -54,9 +57,11 @@ impl Evaluator for &Toy {
         for (chain, position) in positions.col_iter().enumerate() {
             let x: Vec<_> = position.iter().copied().collect();
             let mut gradient = vec![0.0; x.len()];
-            densities[chain] = (self.likelihood)(&x, &mut gradient) - position.squared_norm_l2() / 2.0;
+            let pull = self.prior.precision_times(position.as_mat().to_owned());
+            densities[chain] =
+                (self.likelihood)(&x, &mut gradient) - position.transpose() * pull.col(0) / 2.0;
             if let Some(gradients) = &mut gradients {
-                (0..x.len()).for_each(|k| gradients[(k, chain)] = gradient[k] - x[k]);
+                (0..x.len()).for_each(|k| gradients[(k, chain)] = gradient[k] - pull[(k, 0)]);
             }
         }
     }
@@ -86,7 +91,11 @@ fn reference(dimension: usize) -> Gaussian {
 }
 
 fn draw(target: &dyn Target, tuning: &Tuning, draws: usize) -> Trace {
-    let start = Chains::new(&Mat::zeros(tuning.reference.dimension(), CHAINS), 1, 0);
+    draw_from(target, tuning, &tuning.reference.mean, draws)
+}
+
+fn draw_from(target: &dyn Target, tuning: &Tuning, start: &[f64], draws: usize) -> Trace {
+    let start = Chains::at(Mat::from_fn(start.len(), CHAINS, |k, _| start[k]).as_ref(), tuning);
     let mut ensemble = Ensemble::new(target, tuning, STREAMS, &start);
     ensemble.advance(1, 200);
     ensemble.advance(draws, 1)
@@ -104,91 +113,25 @@ fn error(trace: &Trace, expected: [f64; 2]) -> f64 {
     errors[0].max(errors[1])
 }
 
-fn adjusted_kernels() -> Vec<Kernel> {
-    let theta = |step, implicitness, uses_gradient| {
-        Kernel::Theta(ThetaMethod { step, implicitness, uses_reference: true, uses_gradient })
-    };
-    vec![
+fn paths(reference: Gaussian) -> Tuning {
+    Tuning::new(
+        reference,
         Kernel::Hamiltonian(Hamiltonian { step: 0.9, length: 1.6, jitter: 0.3, most_steps: 9 }),
-        Kernel::Theta(ThetaMethod::random_walk(0.7)),
-        theta(0.9, 0.0, true),
-        theta(1.2, 0.5, false),
-        theta(1.2, 0.5, true),
-        theta(1.5, 1.0, true),
-    ]
+    )
 }
 
 fn langevin(target: &dyn Target, reference: &Gaussian, step: f64, scheme: Scheme) -> Tuning {
-    let kernel =
-        Langevin { step, scheme, proxy: Proxy::new(target, reference, 14.0), longest_drift: None, merged: 1 };
-    Tuning { reference: reference.clone(), kernel: Kernel::Langevin(kernel), approximation: None }
-}
-
-#[test]
-fn adjusted_kernels_keep_a_skewed_law_at_large_steps() {
-    for kernel in adjusted_kernels() {
-        let tuning = Tuning { reference: reference(3), kernel, approximation: None };
-        let found = error(&draw(&Toy::skewed(3, 1.0), &tuning, 8000), skewed_moments());
-        assert!(found < 4.0, "{:?}: {found}", tuning.kernel);
-    }
-}
-
-#[test]
-fn failed_proposals_are_rejected_so_that_a_truncated_normal_is_kept() {
-    let target = Toy::new(1, |x, _| if (3.0..4.0).contains(&x[0]) { 0.0 } else { f64::NAN });
-    for kernel in adjusted_kernels() {
-        let tuning =
-            Tuning { reference: Gaussian::diagonal(vec![3.3], vec![0.25]), kernel, approximation: None };
-        let mean = 3.260_454_285_59;
-        let found = error(&draw(&target, &tuning, 4000), [mean, mean * mean + 0.049_277_793_777_4]);
-        assert!(found < 4.0, "{:?}: {found}", tuning.kernel);
-    }
+    let kernel = Langevin { step, scheme, proxy: Proxy::new(target, reference, 14.0), longest_drift: None };
+    Tuning::new(reference.clone(), Kernel::Langevin(kernel))
 }
 
 #[test]
 fn a_wrong_gradient_along_paths_leaves_the_chain_exact() {
     let target = Toy { approximation: Some(Box::new(Toy::skewed(3, 1.4))), ..Toy::skewed(3, 1.0) };
-    let tuning =
-        Tuning { reference: reference(3), kernel: adjusted_kernels().remove(0), approximation: Some(0) };
+    let tuning = Tuning { approximation: Some(0), ..paths(reference(3)) };
     assert!(error(&draw(&target, &tuning, 4000), skewed_moments()) < 4.0);
     let unjudged = Tuning { approximation: None, ..tuning.clone() };
     assert!(error(&draw(tuning.steering(&target), &unjudged, 4000), skewed_moments()) > 20.0);
-}
-
-#[test]
-fn the_theta_method_accepts_by_the_ratio_of_densities() {
-    let (target, reference) = (Toy::skewed(3, 1.0), reference(3));
-    let start = STREAMS.normals(3, CHAINS, 77);
-    for kernel in adjusted_kernels() {
-        let Kernel::Theta(method) = kernel.clone() else { continue };
-        let tuning = Tuning { reference: reference.clone(), kernel, approximation: None };
-        let mut ensemble = Ensemble::new(&target, &tuning, STREAMS, &Chains::new(&start, 1, 0));
-        let reports = ensemble.advance(1, 1).reports;
-        let proposed = ensemble.gather(|batch| &batch.proposal.points);
-        // ln π(x) + ln q(y | x), with the proposal's Gaussian written out.
-        let joint = |x: &Mat<f64>, y: &Mat<f64>| -> Vec<f64> {
-            let (mut densities, mut gradients) = (vec![0.0; CHAINS], x.clone());
-            Whitened::new(&target, Frame::new(&reference), CHAINS).evaluate(
-                x.as_ref(),
-                None,
-                &mut densities,
-                Some(gradients.as_mut()),
-            );
-            let (q, beta, dt) =
-                (f64::from(method.uses_reference), f64::from(method.uses_gradient), method.step);
-            let gap = Mat::from_fn(3, CHAINS, |k, c| {
-                let drift =
-                    -(1.0 - method.implicitness) * q * x[(k, c)] + beta * (gradients[(k, c)] + q * x[(k, c)]);
-                (1.0 + method.implicitness * dt * q) * y[(k, c)] - x[(k, c)] - dt * drift
-            });
-            (0..CHAINS).map(|c| densities[c] - gap.col(c).squared_norm_l2() / (4.0 * dt)).collect()
-        };
-        for ((forth, back), report) in
-            joint(&start, &proposed).iter().zip(joint(&proposed, &start)).zip(reports)
-        {
-            assert!((report.acceptance - (back - forth).exp().min(1.0)).abs() < 1e-10, "{method:?}");
-        }
-    }
 }
 
 #[test]
@@ -229,15 +172,7 @@ fn the_proxy_is_the_posterior_inside_and_concave_through_the_cut_off() {
 }
 
 fn warmed(target: &dyn Target, method: Method, step: Option<f64>) -> Warmed {
-    let settings = Settings {
-        method,
-        chains: CHAINS,
-        ess: 2e4,
-        streams: STREAMS,
-        step,
-        radius: None,
-        quantities: &|states| states.to_owned(),
-    };
+    let settings = Settings { ess: 2e4, step, ..Settings::new(method, CHAINS, STREAMS) };
     warm_up(target, &reference(target.prior().dimension()), &settings).unwrap()
 }
 
@@ -250,7 +185,9 @@ fn every_method_tunes_itself_and_no_draw_depends_on_the_threads() {
     for (method, thin) in [
         (Method::Auto, 1),
         (Method::Hamiltonian, 1),
-        (Method::RandomWalk, 12),
+        (Method::Theta(Proposal::RANDOM_WALK), 12),
+        (Method::Theta(Proposal::MALA), 3),
+        (Method::Theta(Proposal { blocks: 2, ..Proposal::PCN }), 3),
         (Method::Langevin(Scheme::LeimkuhlerMatthews), 6),
     ] {
         let [one, three] = [1, 3].map(|threads| {
@@ -271,15 +208,8 @@ fn the_measured_bias_is_that_of_the_euler_scheme() {
     // At step γ on a standard normal, Euler's sd is too wide by 1/√(1 − γ/2) − 1.
     let target = Toy::new(3, |_, _| 0.0);
     let bias = |step| {
-        let settings = Settings {
-            method: Method::Langevin(Scheme::Euler),
-            chains: CHAINS,
-            ess: 2e4,
-            streams: STREAMS,
-            step,
-            radius: None,
-            quantities: &|states| states.to_owned(),
-        };
+        let settings =
+            Settings { ess: 2e4, step, ..Settings::new(Method::Langevin(Scheme::Euler), CHAINS, STREAMS) };
         warm_up(&target, &target.prior, &settings)
             .map(|warmed| (warmed.bias.unwrap(), warmed.tuning.kernel.step()))
             .unwrap()

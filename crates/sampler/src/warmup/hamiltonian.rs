@@ -1,11 +1,12 @@
-//! Warm-up of the kernels that have an accept step.
+//! Warm-up of Hamiltonian paths.
 
 use std::f64::consts::FRAC_PI_2;
 
 use faer::{Mat, MatRef, Scale};
 
+use super::step::{StepAdapter, cautious_acceptance};
 use super::{Method, OVERDISPERSION, Settings, Warmed, approximation, metric, unadjusted};
-use crate::{Chains, Ensemble, Gaussian, Hamiltonian, Kernel, Report, Target, ThetaMethod, Tuning, evaluate};
+use crate::{Chains, Ensemble, Gaussian, Hamiltonian, Kernel, Target, Tuning, evaluate};
 
 /// Draws, over all chains, in each window of adaptation. A posterior close to its reference stops early.
 const WINDOWS: [usize; 4] = [192, 384, 768, 1536];
@@ -14,7 +15,7 @@ const SHORT_PATH: f64 = 8.0;
 /// Draws over which the step settles once the reference is frozen.
 const SETTLING: usize = 256;
 
-pub(super) fn tune_hamiltonian(
+pub(super) fn tune(
     target: &dyn Target,
     laplace: &Gaussian,
     mut chains: Chains,
@@ -29,12 +30,11 @@ pub(super) fn tune_hamiltonian(
     let mut path =
         Hamiltonian { step: settings.step.unwrap_or(0.4), length: FRAC_PI_2, jitter: 0.2, most_steps: 32 };
     let mut tuning = Tuning {
-        reference: laplace.clone(),
-        kernel: Kernel::Hamiltonian(path.clone()),
         approximation: choose(
             laplace.colour((chains.points() / Scale(OVERDISPERSION)).as_ref()).as_ref(),
             4.0,
         ),
+        ..Tuning::new(laplace.clone(), Kernel::Hamiltonian(path.clone()))
     };
     let mut outside = None;
     if settings.method == Method::Auto {
@@ -144,14 +144,6 @@ impl Window {
     }
 }
 
-/// The mean acceptance, with a divergence counted as several rejections: a few chains that cannot move
-/// matter more than a little lost speed in the others.
-fn cautious_acceptance(reports: &[Report]) -> f64 {
-    let total: f64 =
-        reports.iter().map(|report| if report.diverged { -3.0 } else { report.acceptance }).sum();
-    (total / reports.len() as f64).max(0.0)
-}
-
 /// The chains' points, with any that lie hopelessly far below the others moved to the best one's. A gap
 /// this wide is more than the volume of a second mode could make up for.
 fn rescued(chains: &Chains, densities: &[f64]) -> Mat<f64> {
@@ -161,56 +153,4 @@ fn rescued(chains: &Chains, densities: &[f64]) -> Mat<f64> {
     Mat::from_fn(points.nrows(), chains.count, |k, chain| {
         points[(k, if densities[chain] < floor { best } else { chain })]
     })
-}
-
-pub(super) fn tune_random_walk(
-    target: &dyn Target,
-    laplace: &Gaussian,
-    chains: Chains,
-    settings: &Settings<'_>,
-) -> Warmed {
-    let dimension = laplace.dimension();
-    let start = settings.step.unwrap_or(2.0 / dimension as f64);
-    let mut tuning = Tuning {
-        reference: laplace.clone(),
-        kernel: Kernel::Theta(ThetaMethod::random_walk(start)),
-        approximation: None,
-    };
-    let mut adapter = StepAdapter::new(start, 0.234 + 0.2 / dimension as f64, f64::INFINITY);
-    let mut ensemble = Ensemble::new(target, &tuning, settings.streams, &chains);
-    // A random walk forgets its start in a number of steps that grows with the dimension.
-    for _ in 0..60 {
-        let reports = ensemble.advance(1, 2 + dimension / 3).reports;
-        if settings.step.is_none() {
-            *ensemble.kernel.step_mut() = adapter.update(cautious_acceptance(&reports));
-        }
-    }
-    *tuning.kernel.step_mut() = settings.step.unwrap_or(adapter.settled());
-    Warmed { tuning, chains: ensemble.chains(), outside: None, bias: None }
-}
-
-/// Robbins–Monro on the logarithm of a step, towards a rate of acceptance.
-struct StepAdapter {
-    wanted: f64,
-    longest: f64,
-    log_steps: Vec<f64>,
-}
-
-impl StepAdapter {
-    fn new(step: f64, wanted: f64, longest: f64) -> Self {
-        Self { wanted, longest, log_steps: vec![step.ln()] }
-    }
-
-    fn update(&mut self, acceptance: f64) -> f64 {
-        let gain = 0.5 / (self.log_steps.len() as f64).sqrt();
-        let change = (gain * (acceptance - self.wanted) / (1.0 - self.wanted)).max(-0.7);
-        let log_step = (self.log_steps[self.log_steps.len() - 1] + change).min(self.longest.ln());
-        self.log_steps.push(log_step);
-        log_step.exp()
-    }
-
-    fn settled(&self) -> f64 {
-        let later = &self.log_steps[self.log_steps.len() / 2..];
-        (later.iter().sum::<f64>() / later.len() as f64).exp()
-    }
 }
