@@ -2,7 +2,7 @@
 
 use super::step::{StepAdapter, cautious_acceptance};
 use super::{Settings, Warmed, unadjusted};
-use crate::{Chains, Ensemble, Gaussian, Kernel, Proposal, Target, ThetaMethod};
+use crate::{Chains, Ensemble, Gaussian, Kernel, Proposal, Target};
 
 /// Trials that each move a step by a factor of two, until the acceptance rate has been on both sides.
 const MOST_DOUBLINGS: usize = 60;
@@ -25,8 +25,9 @@ pub(super) fn tune(
     let Kernel::Theta(mut kernel) = tuning.kernel.clone() else { unreachable!("it is a proposal's") };
     let mut ensemble = Ensemble::new(target, &tuning, settings.streams, &chains);
     let mut acceptance = |rows: &std::ops::Range<usize>, step: f64, steps: usize| {
-        let blocks = vec![(rows.clone(), 1.0)];
-        ensemble.kernel = Kernel::Theta(ThetaMethod { step, blocks, is_adjusted: true, ..kernel.clone() });
+        let mut trial = kernel.clone();
+        (trial.step, trial.blocks, trial.is_adjusted) = (step, vec![(rows.clone(), 1.0)], true);
+        ensemble.kernel = Kernel::Theta(trial);
         cautious_acceptance(&ensemble.advance(1, steps).reports)
     };
     let longest = if proposal.uses_reference { LONGEST_STEP } else { f64::INFINITY };
