@@ -67,9 +67,9 @@ fn a_well_on_an_island_has_the_head_of_its_image() {
 fn a_coarse_rectangle_resolves_the_cone_of_a_well() {
     let model =
         "boundary = { left = 0, right = 0, top = 0, bottom = 0 }\nwells = [{ at = [0.5, 0.5], rate = 1 }]";
-    let sandbox = sandbox("shape = 'box'\nsize = [1, 1]\ncells = 12", model);
+    let sandbox = sandbox("shape = 'box'\nsize = [1, 1]\ncells = 24", model);
     // 0.53935 is the conformal radius of the unit square at its centre.
-    assert_heads(&sandbox, "1", "x,y\n0.505,0.5\n0.5,0.48\n", 2e-3, |p| {
+    assert_heads(&sandbox, "1", "x,y\n0.505,0.5\n0.5,0.48\n", 5e-4, |p| {
         (0.53935 / (p[0] - 0.5).hypot(p[1] - 0.5)).ln() / TAU
     });
 }

@@ -20,7 +20,7 @@ const GREATEST_REACH: f64 = 0.25;
 pub(super) const SMALLEST_SIZE: f64 = 1e-5;
 
 /// A source's ln r would want an exponent of 1, at which cells shrink without end.
-const SOURCE: Corner = Corner { reach: 0.15, exponent: 0.85 };
+const SOURCE: Corner = Corner { reach: 0.15, exponent: 0.75 };
 /// The smallest cell, over those far from any corner, that a source calls for.
 const SOURCE_FLOOR: f64 = 0.01;
 

@@ -4,6 +4,7 @@ mod boundary;
 mod evidence;
 mod fit;
 mod gauge;
+mod initialiser;
 mod levels;
 mod noise;
 mod physics;
@@ -14,11 +15,12 @@ use std::sync::Arc;
 
 use driftwell_models::{Diffusion, Elliptic, Linearised, Measurements, NoiseShape, Posterior};
 use driftwell_param::Layout;
-use driftwell_problem::{BasisKind, Noise, Problem};
+use driftwell_problem::{Noise, Problem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use fit::{Fit, Hint};
+pub(crate) use initialiser::initialiser;
 pub(crate) use planner::{Aim, settle};
 
 use crate::error::Result;
@@ -96,15 +98,7 @@ impl Plan {
 
     /// The state at the estimate that needs no iteration, with any unknown scale and noise at their estimates.
     pub fn initialiser(&self, inputs: &Inputs, model: &Elliptic) -> Result<Vec<f64>> {
-        let (flat, sds) = self.layout.conditional().prior();
-        let (flat, is_dirichlet) =
-            (model.anchored(&flat)?, inputs.setup.problem.prior.basis == BasisKind::Dirichlet);
-        let Some(found) = is_dirichlet.then(|| flat.initial_parameters(&sds, self.layout.noise)).flatten()
-        else {
-            crate::error::refuse!(
-                "sampler.proxy.centre: only the Schrödinger model with Dirichlet modes has an initialiser; leave it out"
-            )
-        };
+        let found = initialiser(&inputs.setup, model, &self.layout)?;
         Ok([&found, &self.laplace.mean[found.len()..]].concat())
     }
 

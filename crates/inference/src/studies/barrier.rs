@@ -28,10 +28,12 @@ const COLD: f64 = 1.0;
 const WARM: f64 = 0.25;
 const ARRIVAL: f64 = 0.2;
 /// Δt in units of the prior's variance.
-const STEP: f64 = 0.01;
+const STEP: f64 = 0.015;
 /// The N at which chains sample, each on its own side.
 const LARGE: usize = 50;
 const CHAINS: usize = 16;
+/// A median beyond this is reported as infinite, which bounds the study's time.
+const MOST_STEPS: usize = 50_000_000;
 const DRAWS: usize = 1000;
 const SAMPLERS: [(&str, Proposal, Preconditioner); 2] =
     [("pCN", Proposal::PCN, Preconditioner::Prior), ("MALA", Proposal::MALA, Preconditioner::None)];
@@ -72,12 +74,16 @@ impl Barrier {
         })
     }
 
-    /// Under the prior N(0, I/D): the midpoints of equal cells between two radii, with their probabilities there.
-    fn radial_law(self, [low, high]: [f64; 2]) -> Curve {
+    /// Of the radius, under the prior N(0, I/D).
+    fn log_density(self, radius: f64) -> f64 {
         let size = self.size as f64;
+        (size - 1.0) * radius.ln() - size * radius * radius / 2.0 + self.likelihood(radius)[0]
+    }
+
+    /// The midpoints of equal cells between two radii, with their probabilities there.
+    fn radial_law(self, [low, high]: [f64; 2]) -> Curve {
         let radii = (0..20_000).map(|cell| low + (high - low) * (f64::from(cell) + 0.5) / 2e4);
-        let logarithms: Curve =
-            radii.map(|r| [r, (size - 1.0) * r.ln() - size * r * r / 2.0 + self.likelihood(r)[0]]).collect();
+        let logarithms: Curve = radii.map(|radius| [radius, self.log_density(radius)]).collect();
         let peak = logarithms.iter().map(|point| point[1]).fold(f64::NEG_INFINITY, f64::max);
         let total: f64 = logarithms.iter().map(|point| (point[1] - peak).exp()).sum();
         logarithms.into_iter().map(|[r, logarithm]| [r, (logarithm - peak).exp() / total]).collect()
@@ -112,9 +118,9 @@ pub(super) fn perform(streams: Streams, progress: &dyn Progress) -> Result<Findi
     let mut findings = Findings::default();
     progress.stage("radial laws");
     stuck_chains(streams, &mut findings)?;
-    for (prior, sizes) in PRIORS.into_iter().zip([&[4, 8, 12, 16, 20][..], &[4, 7, 10, 13, 16]]) {
+    for (prior, greatest) in PRIORS.into_iter().zip([[20, 18], [16, 16]]) {
         progress.stage(&format!("hitting times under the {} prior", prior.0));
-        hitting_times(prior, sizes, streams, &mut findings);
+        hitting_times(prior, greatest, streams, &mut findings);
     }
     progress.stage("the Schrödinger model");
     schrodinger(streams, &mut findings)?;
@@ -190,51 +196,59 @@ fn stuck_chains(streams: Streams, findings: &mut Findings) -> Result<()> {
             );
         }
     }
-    let outer: f64 =
-        barrier.radial_law([0.0, 4.0]).iter().filter(|point| point[0] > RIDGE).map(|point| point[1]).sum();
-    findings.note("N = 50", "posterior probability of the cold side", None, outer);
+    let ends = [0.025, COLD].map(|radius| barrier.log_density(radius));
+    findings.note("N = 50", "log density of the cold mode less the warm one's", None, ends[1] - ends[0]);
     charts.into_iter().for_each(|chart| findings.show(chart));
     Ok(())
 }
 
-fn hitting_times((prior, sds): Prior, sizes: &[usize], streams: Streams, findings: &mut Findings) {
+/// `greatest` is the N up to which each sampler is affordable.
+fn hitting_times((prior, sds): Prior, greatest: [usize; 2], streams: Streams, findings: &mut Findings) {
     let mut chart = Chart::new(
         &format!("Hitting times; {prior} prior"),
         Axis::new("N = D").counting(),
         logarithmic("median steps"),
     );
-    let exact: Curve =
-        sizes.iter().map(|&size| [size as f64, Barrier::new(size, streams).diffusion_time()]).collect();
-    let exact = Some(exact).filter(|_| prior == PRIORS[0].0);
-    for (name, proposal, preconditioner) in SAMPLERS {
+    let sizes = |greatest: usize| (4..greatest - 1).step_by(3).chain([greatest]);
+    let exact = |greatest: usize| {
+        let time = |size: usize| [size as f64, Barrier::new(size, streams).diffusion_time()];
+        (prior == PRIORS[0].0).then(|| sizes(greatest).map(time).collect::<Curve>())
+    };
+    for ((name, proposal, preconditioner), greatest) in SAMPLERS.into_iter().zip(greatest) {
         for (start, radius) in [("cold", COLD), ("warm", WARM)] {
-            let time = |&size: &usize| {
-                let (target, count) = (
-                    Barrier::new(size, streams).target(sds(size)),
-                    if size < 13 || radius == WARM { 128 } else { CHAINS },
-                );
+            let time = |size: usize| {
+                let target = Barrier::new(size, streams).target(sds(size));
                 let step = STEP / if preconditioner == Preconditioner::None { size as f64 } else { 1.0 };
                 let tuning = proposal.tuning(preconditioner, target.prior(), target.prior(), step);
-                let starts = at_radius(&target, radius, count, streams);
+                let starts =
+                    at_radius(&target, radius, if size < 16 || radius == WARM { 64 } else { 8 }, streams);
                 [
                     size as f64,
-                    median_time((&target, &tuning), &starts, streams, 40_000_000, |at, _| {
+                    median_time((&target, &tuning), &starts, streams, MOST_STEPS, |at, _| {
                         at.norm_l2() < ARRIVAL
                     }),
                 ]
             };
-            let curve: Curve = sizes.iter().map(time).collect();
-            let (case, finite) =
-                (format!("{name}; {start}; {prior}"), curve.partition_point(|point| point[1].is_finite()));
-            let theory = if radius == WARM { None } else { exact.as_deref().map(rate) };
-            findings.note(&case, "growth of ln(steps) for each N", theory, rate(&curve[..finite]));
-            let last = sizes.len() - 1;
-            let theory = exact.as_ref().filter(|_| radius == COLD).map(|exact| exact[last][1]);
-            findings.note(&case, &format!("median steps at N = {}", sizes[last]), theory, curve[last][1]);
+            let (curve, exact): (Curve, _) =
+                (sizes(greatest).map(time).collect(), exact(greatest).filter(|_| radius == COLD));
+            let (case, last) = (format!("{name}; {start}; {prior}"), curve.len() - 1);
+            let finite = curve.partition_point(|point| point[1].is_finite());
+            findings.note(
+                &case,
+                "growth of ln(steps) for each N",
+                exact.as_deref().map(rate),
+                rate(&curve[..finite]),
+            );
+            findings.note(
+                &case,
+                &format!("median steps at N = {greatest}"),
+                exact.map(|exact| exact[last][1]),
+                curve[last][1],
+            );
             chart.measured(&format!("{name} {start}"), curve);
         }
     }
-    exact.into_iter().for_each(|curve| chart.theory("exact", curve));
+    exact(greatest[0]).into_iter().for_each(|curve| chart.theory("diffusion", curve));
     findings.show(chart);
 }
 

@@ -21,7 +21,13 @@ pub(super) struct Chart {
 impl Findings {
     /// Notes a measurement, with the theory's value if it has one.
     pub(super) fn note(&mut self, case: &str, quantity: &str, theory: Option<f64>, measured: f64) {
-        let text = |value: f64| if value.is_finite() { number(value, 3) } else { value.to_string() };
+        let text = |value: f64| {
+            if value.is_finite() {
+                number(if value.abs() < 1e-13 { 0.0 } else { value }, 3)
+            } else {
+                value.to_string()
+            }
+        };
         self.rows.push(vec![
             case.into(),
             quantity.into(),

@@ -11,12 +11,12 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
+use crate::Silent;
 use crate::error::Result;
-use crate::plan::{Fit, Hint};
+use crate::plan::{Fit, Hint, initialiser};
 use crate::progress::Stages;
 use crate::setup::Setup;
 use crate::truth::drawn_fields;
-use crate::{Error, Silent};
 
 #[derive(Clone)]
 pub(super) struct Design {
@@ -57,7 +57,7 @@ impl Design {
     }
 
     /// The likelihood of simulated data, anchored at θ = 0, with the prior.
-    pub fn model(&self, streams: Streams) -> Result<(Elliptic, Layout)> {
+    pub fn model(&self, streams: Streams) -> Result<(Setup, Elliptic, Layout)> {
         let text = format!(
             "domain = {{ shape = 'box', size = {:?} }}\nmodel = {{ kind = 'schrodinger', boundary = 1 }}\n\
              prior = {{ link = 'softplus', background = 0.5, scale = 'theory', smoothness = {} }}",
@@ -65,7 +65,7 @@ impl Design {
             self.smoothness
         );
         let setup = Setup::new(&Problem::parse(&text, "".as_ref(), &[])?)?;
-        let cells = (4.0 * (self.modes as f64).powf(1.0 / self.dimension as f64)).max(16.0) as usize;
+        let cells = (3.0 * (self.modes as f64).powf(1.0 / self.dimension as f64)).max(16.0) as usize;
         let mut rng = ChaCha8Rng::seed_from_u64(streams.seed);
         rng.set_stream(streams.shard);
         let points = setup.domain.outline().random_points(self.observations, &mut rng);
@@ -86,6 +86,7 @@ impl Design {
         let model =
             Elliptic::new(space, setup.equation.clone(), data, setup.parameterisation(basis)?, &flat)?;
         Ok((
+            setup,
             model,
             Layout {
                 spectrum,
@@ -99,10 +100,8 @@ impl Design {
     }
 
     pub fn specimen(&self, streams: Streams) -> Result<Specimen> {
-        let ((model, layout), stages) = (self.model(streams)?, &mut Stages::new(&Silent));
-        let initialiser = model.initial_parameters(&layout.prior().1, self.noise);
-        let initialiser =
-            initialiser.ok_or_else(|| Error::Failure("the initialiser's regression failed".into()))?;
+        let ((setup, model, layout), stages) = (self.model(streams)?, &mut Stages::new(&Silent));
+        let initialiser = initialiser(&setup, &model, &layout)?;
         let fit =
             Fit::new(model, layout, Hint::default(), Descent::Preconditioned, stages)?.polished(stages)?;
         let posterior = Posterior::new(Arc::new(fit.model.with_direct_solver()), fit.layout);

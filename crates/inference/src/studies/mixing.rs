@@ -81,7 +81,7 @@ impl Bench {
         let (mut chains, memory) =
             (self.chains(256, step, scheme, false), (self.condition() / step).ceil() as usize);
         chains.advance(1, 20 * memory);
-        self.posterior.distance_to(&Moments::of(chains.advance(2000, memory).positions.as_ref()))
+        self.posterior.distance_to(&Moments::of(chains.advance(1000, memory).positions.as_ref()))
     }
 
     /// The root mean square error of a chain's running mean, over the spread, until it has fallen to `goal`.

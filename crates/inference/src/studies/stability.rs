@@ -14,17 +14,15 @@ use crate::{Error, Progress};
 
 const OBSERVATIONS: usize = 40_000;
 /// Directions of each kind along which concavity is sought: random, least informed and most informed.
-const RAYS: usize = 4;
-/// A prior so wide that it adds no curvature, and the width of the least informed direction, which scales the
-/// differences of gradients.
+const RAYS: usize = 2;
+/// A prior so wide that it adds no curvature.
 const FLAT: f64 = 1e3;
-const WIDEST: f64 = 0.05;
 
 pub(super) fn perform(streams: Streams, progress: &dyn Progress) -> Result<Findings> {
     let mut findings = Findings::default();
     let mut charts = [("Fisher information", "least eigenvalue"), ("Concavity", "radius about the truth")]
         .map(|(title, up)| Chart::new(title, logarithmic("modes D"), logarithmic(up)));
-    for (dimension, sizes) in [(1, [2, 4, 8, 16, 32, 64]), (2, [3, 6, 13, 30, 60, 120])] {
+    for (dimension, sizes) in [(1, [2, 4, 8, 16, 32, 64]), (2, [3, 6, 13, 24, 45, 90])] {
         progress.stage(&format!("d = {dimension}"));
         let mut curves = <[Curve; 2]>::default();
         for modes in sizes {
@@ -49,7 +47,7 @@ pub(super) fn perform(streams: Streams, progress: &dyn Progress) -> Result<Findi
 
 /// The number of modes, the least eigenvalue for one observation of unit noise, and the radius.
 fn measure(dimension: usize, modes: usize, streams: Streams) -> Result<[f64; 3]> {
-    let (model, layout) =
+    let (_, model, layout) =
         Design { dimension, truth: vec![0.5], ..Design::new(modes, OBSERVATIONS) }.model(streams)?;
     let modes = layout.modes();
     let truth: Vec<_> = (0..modes).map(|k| if k == 0 { 0.5 } else { 0.0 }).collect();
@@ -77,14 +75,16 @@ fn measure(dimension: usize, modes: usize, streams: Streams) -> Result<[f64; 3]>
             _ => information.directions[(k, modes - 1 - index % modes)],
         }
     });
-    let noise = WIDEST * least.sqrt();
+    // The noise scales the differences of gradients. Over a span much beyond the root of the least eigenvalue,
+    // their own second-order error would hide it.
+    let noise = (least / OBSERVATIONS as f64).sqrt() * least.sqrt();
     let reference = information
         .rescaled(&vec![FLAT / noise; modes])
         .ok_or_else(failure)?
         .laplace(truth.clone(), vec![FLAT; modes]);
     let target =
         Posterior::new(Arc::new(model), Layout { spectrum: vec![FLAT; modes], scale: 1.0, noise, ..layout });
-    let radius = threshold([1e-5, 10.0], |radius| {
+    let radius = threshold([1e-9, 10.0], |radius| {
         let positions = Mat::from_fn(modes, rays.ncols(), |k, _| truth[k]) + Scale(radius) * &rays;
         curvature_range(&target, &reference, positions.as_ref(), modes.min(32))[0] > 0.0
     });
