@@ -27,13 +27,13 @@ const PLATEAU: f64 = 2.0;
 const COLD: f64 = 1.0;
 const WARM: f64 = 0.25;
 const ARRIVAL: f64 = 0.2;
-/// Δt in units of the prior's variance.
-const STEP: f64 = 0.015;
+/// N Δt, in units of the prior's variance. With a fixed Δt, the steep slope would reject ever more proposals.
+const STEP: f64 = 0.12;
 /// The N at which chains sample, each on its own side.
 const LARGE: usize = 50;
 const CHAINS: usize = 16;
 /// A median beyond this is reported as infinite, which bounds the study's time.
-const MOST_STEPS: usize = 50_000_000;
+const MOST_STEPS: usize = 40_000_000;
 const DRAWS: usize = 1000;
 const SAMPLERS: [(&str, Proposal, Preconditioner); 2] =
     [("pCN", Proposal::PCN, Preconditioner::Prior), ("MALA", Proposal::MALA, Preconditioner::None)];
@@ -97,7 +97,7 @@ impl Barrier {
             beyond += mass;
             integral += if radius < COLD { beyond / mass * width * width } else { 0.0 };
         }
-        LN_2 * self.size as f64 * integral / STEP
+        LN_2 * (self.size as f64).powi(2) * integral / STEP
     }
 }
 
@@ -218,7 +218,7 @@ fn hitting_times((prior, sds): Prior, greatest: [usize; 2], streams: Streams, fi
         for (start, radius) in [("cold", COLD), ("warm", WARM)] {
             let time = |size: usize| {
                 let target = Barrier::new(size, streams).target(sds(size));
-                let step = STEP / if preconditioner == Preconditioner::None { size as f64 } else { 1.0 };
+                let step = STEP / size as f64 / if preconditioner == Preconditioner::None { size as f64 } else { 1.0 };
                 let tuning = proposal.tuning(preconditioner, target.prior(), target.prior(), step);
                 let starts =
                     at_radius(&target, radius, if size < 16 || radius == WARM { 64 } else { 8 }, streams);
