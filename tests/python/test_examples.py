@@ -1,5 +1,7 @@
 """The simulated examples, as they stand, pass their checks and recover the truth behind their data."""
 
+import json
+
 import h5py
 import numpy as np
 
@@ -28,3 +30,13 @@ def test_inclusion_recovers_the_contrast(run):
         contrast = file["posterior/contrast"][:]
     assert_covers(contrast, 7.5 - 3)
     assert contrast.std() < 0.5
+
+
+def test_the_theorys_algorithm_recovers_its_truth_where_the_ball_holds_the_posterior(run, examples):
+    path, status = run("theory")
+    assert status == 0
+    truth = json.loads((examples / "theory/observations.truth.json").read_text())["theta"]
+    with h5py.File(path) as file:
+        assert_covers(file["posterior/theta"][:], truth)
+        np.testing.assert_allclose(file["sample_stats/step_size"][:], 5e-10)
+    assert run("theory", "data.noise=unknown", "sampler.proxy.radius=1e-5", "sampler.draws=100")[1] == 3

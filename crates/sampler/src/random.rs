@@ -20,8 +20,10 @@ impl Streams {
     /// One chain's numbers for one iteration.
     pub(crate) fn chain(self, chain: usize, iteration: u64) -> ChaCha8Rng {
         let mut key = [0; 32];
-        for (bytes, word) in key.chunks_exact_mut(8).zip([self.seed, self.shard, chain as u64, iteration]) {
-            bytes.copy_from_slice(&word.to_le_bytes());
+        for (bytes, word) in
+            key.as_chunks_mut().0.iter_mut().zip([self.seed, self.shard, chain as u64, iteration])
+        {
+            *bytes = word.to_le_bytes();
         }
         ChaCha8Rng::from_seed(key)
     }

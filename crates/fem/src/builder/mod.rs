@@ -202,11 +202,10 @@ impl MeshBuilder {
                     .then_some(CellPart { cell, part })
             })
         };
-        for listing in 0..self.cells.len() {
+        for (listing, &index) in distinct.index.iter().enumerate() {
             let cell = self.cell(listing);
             for &group in cell.groups {
                 if cell.layout.dimension == kind.dimension() {
-                    let index = distinct.index[listing];
                     groups[group].cells.extend(starts[index]..starts[index + 1]);
                 } else {
                     cell.for_each_piece(kind.is_simplex(), |piece| groups[group].parts.extend(find(piece)));

@@ -99,7 +99,7 @@ impl<'a> Wanted<'a> {
                 return Err(fault("at position 0; columns are counted from 1"));
             }
             wanted.chosen[role] =
-                Some(column).filter(|_| wanted.required().chain(wanted.optional()).any(|it| it == role));
+                wanted.required().chain(wanted.optional()).any(|it| it == role).then_some(column);
         }
         Ok(wanted)
     }

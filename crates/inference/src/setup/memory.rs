@@ -9,7 +9,7 @@ use crate::error::{Result, refuse};
 
 /// The machine's memory, or its container's if that is less.
 static LIMIT: LazyLock<f64> = LazyLock::new(|| {
-    let mut system = sysinfo::System::new();
+    let Ok(mut system) = sysinfo::System::new() else { return f64::INFINITY };
     system.refresh_memory();
     let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
     if total == 0 { f64::INFINITY } else { total as f64 }

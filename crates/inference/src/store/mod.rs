@@ -27,7 +27,9 @@ const STATE_VERSION: u8 = 2;
 
 /// A part of the sampler's state, as bytes.
 pub(crate) fn encode(state: &impl Serialize) -> Vec<u8> {
-    postcard::to_extend(state, vec![STATE_VERSION]).expect("state holds only numbers")
+    let mut bytes = vec![STATE_VERSION];
+    postcard::to_extend(state, &mut bytes).expect("state holds only numbers");
+    bytes
 }
 
 /// Nothing if the bytes are empty or of another version.

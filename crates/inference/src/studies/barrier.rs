@@ -218,7 +218,9 @@ fn hitting_times((prior, sds): Prior, greatest: [usize; 2], streams: Streams, fi
         for (start, radius) in [("cold", COLD), ("warm", WARM)] {
             let time = |size: usize| {
                 let target = Barrier::new(size, streams).target(sds(size));
-                let step = STEP / size as f64 / if preconditioner == Preconditioner::None { size as f64 } else { 1.0 };
+                let step = STEP
+                    / size as f64
+                    / if preconditioner == Preconditioner::None { size as f64 } else { 1.0 };
                 let tuning = proposal.tuning(preconditioner, target.prior(), target.prior(), step);
                 let starts =
                     at_radius(&target, radius, if size < 16 || radius == WARM { 64 } else { 8 }, streams);
