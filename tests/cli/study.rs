@@ -62,7 +62,7 @@ fn the_barrier_holds_cold_chains_alone() {
     check(&["radial law"], |_, gap| gap < 0.03);
     check(&["cold; isotropic", "growth"], |theory, measured| (measured - theory).abs() < 0.15);
     check(&["cold; Matérn", "growth"], |_, measured| measured > 0.4);
-    check(&["warm", "growth"], |_, measured| measured < 0.1);
+    check(&["warm", "exponent"], |_, measured| measured < 2.0);
     check(&["cold chains", "R-hat"], |_, excess| excess < 0.01);
     check(&["half cold", "R-hat"], |_, excess| excess > 0.3);
 }

@@ -231,22 +231,29 @@ fn hitting_times((prior, sds): Prior, greatest: [usize; 2], streams: Streams, fi
                     }),
                 ]
             };
-            let (curve, exact): (Curve, _) =
-                (sizes(greatest).map(time).collect(), exact(greatest).filter(|_| radius == COLD));
-            let (case, last) = (format!("{name}; {start}; {prior}"), curve.len() - 1);
-            let finite = curve.partition_point(|point| point[1].is_finite());
-            findings.note(
-                &case,
-                "growth of ln(steps) for each N",
-                exact.as_deref().map(rate),
-                rate(&curve[..finite]),
-            );
-            findings.note(
-                &case,
-                &format!("median steps at N = {greatest}"),
-                exact.map(|exact| exact[last][1]),
-                curve[last][1],
-            );
+            let (curve, case): (Curve, _) =
+                (sizes(greatest).map(time).collect(), format!("{name}; {start}; {prior}"));
+            let (last, finite) = (curve.len() - 1, curve.partition_point(|point| point[1].is_finite()));
+            if radius == COLD {
+                let exact = exact(greatest);
+                findings.note(
+                    &case,
+                    "growth of ln(steps) for each N",
+                    exact.as_deref().map(rate),
+                    rate(&curve[..finite]),
+                );
+                findings.note(
+                    &case,
+                    &format!("median steps at N = {greatest}"),
+                    exact.map(|exact| exact[last][1]),
+                    curve[last][1],
+                );
+            } else {
+                // Over so short a range, a power of N could pass for a slow exponential.
+                let further = [25, 50, 100, 200].map(time);
+                findings.note(&case, "exponent of the steps in N from 25 to 200", None, exponent(&further));
+                findings.note(&case, "median steps at N = 200", None, further[3][1]);
+            }
             chart.measured(&format!("{name} {start}"), curve);
         }
     }

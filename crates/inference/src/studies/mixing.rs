@@ -73,13 +73,13 @@ impl Bench {
                 self.posterior.distance_to(&Moments::of(chains.advance(1, more).positions.as_ref())),
             ]
         };
-        (0..24).map(at).collect()
+        (0..22).map(at).collect()
     }
 
     /// The same in the long run.
     fn bias(&self, step: f64, scheme: Scheme) -> f64 {
         let (mut chains, memory) =
-            (self.chains(256, step, scheme, false), (self.condition() / step).ceil() as usize);
+            (self.chains(128, step, scheme, false), (self.condition() / step).ceil() as usize);
         chains.advance(1, 20 * memory);
         self.posterior.distance_to(&Moments::of(chains.advance(1000, memory).positions.as_ref()))
     }
