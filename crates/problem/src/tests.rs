@@ -29,11 +29,6 @@ chains = 0x10
 seed = 18446744073709551615
 step = 0.25
 scheme = "euler"
-theta = 0.25
-gradient = false
-preconditioner = "None"
-blocks = 3
-proxy.center = "initializer"
 thin = 2
 max_gradients = 1_000_000
 descent = "plain"
@@ -158,15 +153,11 @@ fn every_key_is_read_and_written_back() {
         seed: u64::MAX,
         step: Some(0.25),
         scheme: Scheme::Euler,
-        theta: 0.25,
-        gradient: false,
-        adjusted: true,
-        preconditioner: Some(Preconditioner::None),
-        blocks: 3,
         thin: Some(2),
         max_gradients: Some(1_000_000),
         descent: Descent::Plain,
-        proxy: Proxy { radius: Some(Radius::Fixed(4.0)), centre: Centre::Initialiser },
+        proxy: Proxy { radius: Some(Radius::Fixed(4.0)), centre: Centre::Mode },
+        ..Sampler::default()
     };
     assert_eq!(problem.sampler, sampler);
     let contrast = Functional {
@@ -182,6 +173,27 @@ fn every_key_is_read_and_written_back() {
 }
 
 /// A run is resumed only if its problem is written as it was when the run began.
+#[test]
+fn the_keys_of_the_theta_method_are_read_and_written_back() {
+    let keys = "method = 'Theta'\ntheta = 0.25\ngradient = false\npreconditioner = 'None'\nblocks = 3\nproxy.center = 'initializer'";
+    let read = |text: &str| Problem::parse(text, "".as_ref(), &[]);
+    let text = format!("{}[sampler]\n{keys}\n", &FULL[..FULL.find("[sampler]").unwrap()]);
+    let problem = read(&text).unwrap();
+    let sampler = Sampler {
+        method: Method::Theta,
+        theta: 0.25,
+        gradient: false,
+        preconditioner: Some(Preconditioner::None),
+        blocks: 3,
+        proxy: Proxy { radius: None, centre: Centre::Initialiser },
+        ..Sampler::default()
+    };
+    assert_eq!(problem.sampler, sampler);
+    assert_eq!(read(&problem.to_toml()).unwrap().sampler, sampler);
+    assert!(matches!(&problem.unused_settings()[..], [only] if only.starts_with("sampler.proxy.centre")));
+    assert!(read(&(text + "adjusted = false")).unwrap_err().to_string().contains("never see the data"));
+}
+
 #[test]
 fn the_written_text_stays_as_it_was_released() {
     let problem = Problem::parse(FULL, Path::new(""), &["data.array=p0".into()]).unwrap();
