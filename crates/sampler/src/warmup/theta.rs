@@ -6,11 +6,22 @@ use crate::{Chains, Ensemble, Gaussian, Kernel, Proposal, Target};
 
 /// Trials that each move a step by a factor of two, until the acceptance rate has been on both sides.
 const MOST_DOUBLINGS: usize = 60;
-const ROUNDS: usize = 60;
+const PASSES: usize = 3;
+const ROUNDS: usize = 24;
 /// pCN then draws the reference afresh, and a longer step only reflects the state.
 const LONGEST_STEP: f64 = 2.0;
 
-/// Tunes each block's step to the acceptance rate that is best in many dimensions. Without the accept step,
+/// The rate that is best for a walk or a Langevin step. Proposals that only lean towards the reference need a
+/// higher one, or they stick where the posterior's tails are heavier than its.
+fn wanted_acceptance(proposal: Proposal, dimension: usize) -> f64 {
+    match proposal {
+        Proposal { uses_gradient: true, .. } => 0.574,
+        Proposal { uses_reference: true, .. } => 0.44,
+        _ => 0.234 + 0.2 / dimension as f64,
+    }
+}
+
+/// Tunes each block's step to an acceptance rate. Without the accept step,
 /// the steps then shrink until their bias is small.
 pub(super) fn tune(
     target: &dyn Target,
@@ -32,30 +43,35 @@ pub(super) fn tune(
     };
     let longest = if proposal.uses_reference { LONGEST_STEP } else { f64::INFINITY };
     let guess = laplace.least_variance(&tuning.reference) / dimension as f64;
-    let mut adapters = Vec::new();
-    for (rows, _) in &kernel.blocks {
-        let wanted = if proposal.uses_gradient { 0.574 } else { 0.234 + 0.2 / rows.len() as f64 };
-        let (mut step, mut was_short) = (guess.min(longest), None);
-        for _ in (0..MOST_DOUBLINGS).filter(|_| settings.step.is_none()) {
-            let is_short = acceptance(rows, step, 32usize.div_ceil(chains.count)) > wanted;
-            if was_short.replace(is_short) == Some(!is_short) || (is_short && step == longest) {
-                break;
+    let mut steps =
+        vec![if settings.step.is_some() { kernel.step } else { guess.min(longest) }; kernel.blocks.len()];
+    // The scattered starts accept steps that the bulk would not, so the search is made again once they are forgotten.
+    for _ in 0..PASSES {
+        let mut adapters = Vec::new();
+        for ((rows, _), step) in kernel.blocks.iter().zip(&mut steps) {
+            let (wanted, mut was_short) = (wanted_acceptance(proposal, rows.len()), None);
+            for _ in (0..MOST_DOUBLINGS).filter(|_| settings.step.is_none()) {
+                let is_short = acceptance(rows, *step, 64usize.div_ceil(chains.count)) > wanted;
+                if was_short.replace(is_short) == Some(!is_short) || (is_short && *step == longest) {
+                    break;
+                }
+                *step = (*step * if is_short { 2.0 } else { 0.5 }).min(longest);
             }
-            step = (step * if is_short { 2.0 } else { 0.5 }).min(longest);
+            adapters.push(StepAdapter::new(*step, wanted, longest));
         }
-        adapters.push((step, StepAdapter::new(step, wanted, longest)));
-    }
-    // A local chain forgets its start in a number of steps that grows with the dimension.
-    for _ in 0..ROUNDS {
-        for ((rows, _), (step, adapter)) in kernel.blocks.iter().zip(&mut adapters) {
-            let trial = if settings.step.is_some() { kernel.step } else { *step };
-            *step = adapter.update(acceptance(rows, trial, 2 + rows.len() / 3));
+        // A local chain forgets its start in a number of steps that grows with the dimension.
+        for round in 1..=ROUNDS {
+            for (((rows, _), step), adapter) in kernel.blocks.iter().zip(&mut steps).zip(&mut adapters) {
+                let next = adapter.update(acceptance(rows, *step, 2 + rows.len() / 3));
+                if settings.step.is_none() {
+                    *step = if round == ROUNDS { adapter.settled() } else { next };
+                }
+            }
         }
     }
     if settings.step.is_none() {
-        kernel.step = adapters.iter().map(|(_, adapter)| adapter.settled()).fold(f64::INFINITY, f64::min);
-        (kernel.blocks.iter_mut().zip(&adapters))
-            .for_each(|(block, (_, adapter))| block.1 = adapter.settled() / kernel.step);
+        kernel.step = steps.iter().copied().fold(f64::INFINITY, f64::min);
+        kernel.blocks.iter_mut().zip(steps).for_each(|(block, step)| block.1 = step / kernel.step);
         kernel.step /= if proposal.is_adjusted { 1.0 } else { 4.0 };
     }
     let (chains, shortest) = (ensemble.chains(), kernel.step / 64.0);
