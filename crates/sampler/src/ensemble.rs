@@ -151,13 +151,13 @@ impl<'a> Ensemble<'a> {
             .par_col_chunks_mut(share * draws)
             .zip(trace.reports.par_chunks_mut(share * draws));
         self.batches.par_iter_mut().zip(parts).for_each(|(batch, (mut positions, reports))| {
+            // Gathered apart from the trace, whose ends share a cache line with other threads' parts.
+            let mut gathered = vec![Report::default(); batch.reports.len()];
             for index in 0..draws * thin {
                 kernel.advance(batch, start + index as u64);
                 let drawn =
                     if matches!(kernel, Kernel::Langevin(_)) { &batch.proposal } else { &batch.current };
-                for (chain, latest) in batch.reports.iter().enumerate() {
-                    let column = chain * draws + index / thin;
-                    let kept = &mut reports[column];
+                for (chain, (latest, kept)) in batch.reports.iter().zip(&mut gathered).enumerate() {
                     *kept = Report {
                         acceptance: kept.acceptance + latest.acceptance / thin as f64,
                         step: time_unit * latest.step,
@@ -167,6 +167,8 @@ impl<'a> Ensemble<'a> {
                         ..*latest
                     };
                     if (index + 1) % thin == 0 {
+                        let column = chain * draws + index / thin;
+                        reports[column] = std::mem::take(kept);
                         positions.as_mut().col_mut(column).copy_from(drawn.points.col(chain));
                     }
                 }

@@ -118,7 +118,7 @@ pub(super) fn perform(streams: Streams, progress: &dyn Progress) -> Result<Findi
     let mut findings = Findings::default();
     progress.stage("radial laws");
     stuck_chains(streams, &mut findings)?;
-    for (prior, greatest) in PRIORS.into_iter().zip([[20, 17], [16, 16]]) {
+    for (prior, greatest) in PRIORS.into_iter().zip([[19, 17], [16, 16]]) {
         progress.stage(&format!("hitting times under the {} prior", prior.0));
         hitting_times(prior, greatest, streams, &mut findings);
     }

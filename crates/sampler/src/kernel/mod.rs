@@ -97,7 +97,8 @@ impl State {
     }
 }
 
-/// The chains that one thread moves, with all the memory that a step needs.
+/// The chains that one thread moves, with all the memory that a step needs. No two share a cache line.
+#[repr(align(128))]
 pub(crate) struct Batch<'a> {
     pub exact: Whitened<'a>,
     approximate: Option<Whitened<'a>>,
