@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{Args, Parser, Subcommand};
-use driftwell_inference::{Formula, Output, Problem, ProblemError, STUDIES, TEMPLATES};
+use driftwell_inference::{Output, Problem, ProblemError, STUDIES, kinds};
 
 /// Recovers the coefficient of a PDE from noisy observations, with uncertainty that is checked.
 #[derive(Parser)]
@@ -61,7 +61,7 @@ pub enum Command {
         problem: ProblemArguments,
         /// The coefficient, such as "5 + sin(pi*x)"; with chromophores, once for each concentration
         #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, required = true)]
-        coefficient: Vec<Formula>,
+        coefficient: Vec<String>,
         /// A table of points
         #[arg(long, value_name = "POINTS")]
         at: PathBuf,
@@ -72,7 +72,7 @@ pub enum Command {
         problem: ProblemArguments,
         /// The true coefficient; with chromophores, once for each concentration [default: a draw of the prior]
         #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
-        coefficient: Vec<Formula>,
+        coefficient: Vec<String>,
         /// The number of observations, for each light and wavelength
         #[arg(long, value_name = "N")]
         count: usize,
@@ -124,7 +124,7 @@ pub enum Command {
     /// Write a commented problem, with simulated data, that runs as it stands
     Init {
         /// The kind of model
-        #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(TEMPLATES.map(|template| template.kind)))]
+        #[arg(ignore_case = true, value_parser = PossibleValuesParser::new(kinds()))]
         kind: String,
         /// The folder, which is made if need be
         #[arg(value_name = "DIR")]

@@ -97,12 +97,10 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
             table(inference::forward(&problem.load()?, &coefficient, &at)?)
         }
         Command::Init { kind, folder, force } => {
-            let template =
-                inference::TEMPLATES.iter().find(|template| template.kind.eq_ignore_ascii_case(&kind));
-            let path = inference::init(template.expect("the parser knows the kinds"), &folder, force)?;
+            let path = inference::init(&kind, &folder, force)?;
             (
                 format!(
-                    "Wrote a problem and its simulated data. Try:\n\n  driftwell run {}\n",
+                    "Wrote a problem that runs as it stands. Try:\n\n  driftwell run {}\n",
                     path.display()
                 )
                 .into_bytes(),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use driftwell_inference::{Inspection, Profile, StepProfile, Summary, number};
+use driftwell_inference::{Inspection, Profile, Step, Summary, number};
 
 const LINE_WIDTH: usize = 100;
 
@@ -86,6 +86,9 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
 }
 
 pub(crate) fn inspection(found: &Inspection) -> String {
+    if let Some(model) = &found.model {
+        return format!("model         {model}\n\nThe problem is valid.\n");
+    }
     let Inspection { dimension, cells, vertices, observations, probes, modes, unknowns, .. } = found;
     let measure = format!("{} {}", ["length", "area", "volume"][dimension - 1], number(found.measure, 6));
     let mut text = format!(
@@ -109,7 +112,11 @@ pub(crate) fn inspection(found: &Inspection) -> String {
     )
 }
 
-fn step(title: &str, step: &StepProfile) -> String {
+fn step(title: &str, step: &Step) -> String {
+    let step = match step {
+        Step::Phased(step) => step,
+        Step::Whole { gradient_us, .. } => return format!("{title}: {} µs\n\n", number(*gradient_us, 3)),
+    };
     let statistics = &step.statistics;
     let mut rows = header(&["phase", "µs", "share", "GFLOP/s"]);
     let row = |name: String, us: f64, flops: f64| {

@@ -92,12 +92,14 @@ class Posterior:
 
     def draws(self, name: str = "theta") -> Reals:
         """One variable, with chain and draw as its first axes."""
-        return self._read("posterior", name, "give theta, probe, or the name of a scalar or a functional")
+        advice = "give theta, probe, path, beta, or the name of a scalar or a functional, as the model has"
+        return self._read("posterior", name, advice)
 
     @property
     def points(self) -> Reals:
-        """The mesh's nodes, in rows."""
-        return self._read("mesh", "points", "it has no mesh")
+        """The mesh's nodes in rows, or for a model without a mesh the points of `field`."""
+        group = "mesh" if _native.read(self.path, "field", "points") is None else "field"
+        return self._read(group, "points", "it has no field")
 
     @property
     def cells(self) -> NDArray[np.int64]:
@@ -107,7 +109,8 @@ class Posterior:
     def field(self, name: str = "mean") -> Reals:
         """The coefficient's `mean`, `sd`, `q05`, `q50`, `q95` or `map` at `points`.
 
-        With chromophores there are also names such as `mean_HbO2` and `sd_saturation`.
+        With chromophores there are also names such as `mean_HbO2` and `sd_saturation`. A model without
+        a mesh has no `map`, and a column for each of its quantities.
         """
         return self._read("field", name, "a posterior with a mesh has mean, sd, q05, q50, q95 and map")
 

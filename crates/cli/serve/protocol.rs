@@ -90,8 +90,9 @@ fn density_and_gradient(model: &Model, point: &[f64]) -> Result<(f64, Vec<f64>),
 }
 
 pub fn answer(model: &Model, method: &str, path: &str, body: &[u8]) -> Result<Value, Refusal> {
+    let models = &MODELS[usize::from(model.observations() == 0)..];
     if (method, path) == ("GET", "/Info") {
-        return Ok(json!({ "protocolVersion": 1.0, "models": MODELS }));
+        return Ok(json!({ "protocolVersion": 1.0, "models": models }));
     }
     if method != "POST" || !ENDPOINTS.contains(&path) {
         let message = format!("there is no {method} {path}; GET /Info, or POST to {}", ENDPOINTS.join(", "));
@@ -99,21 +100,22 @@ pub fn answer(model: &Model, method: &str, path: &str, body: &[u8]) -> Result<Va
     }
     let call: Call = serde_json::from_slice(body)
         .map_err(|error| Refusal::invalid(format!("the request's JSON: {error}")))?;
-    if !MODELS.contains(&call.name.as_str()) {
-        let message = format!("there is no model {:?}; there are {MODELS:?}", call.name);
+    if !models.contains(&call.name.as_str()) {
+        let message = format!("there is no model {:?}; there are {models:?}", call.name);
         return Err(Refusal { status: 400, kind: "ModelNotFound", message });
     }
     let is_forward = call.name == MODELS[0];
     let outputs = if is_forward { model.observations() } else { 1 };
+    let has_slopes = !is_forward || model.has_jacobian();
     Ok(match path {
         "/InputSizes" => json!({ "inputSizes": [model.dimension()] }),
         "/OutputSizes" => json!({ "outputSizes": [outputs] }),
         "/ModelInfo" => {
-            json!({ "support": { "Evaluate": true, "Gradient": true, "ApplyJacobian": true, "ApplyHessian": false } })
+            json!({ "support": { "Evaluate": true, "Gradient": has_slopes, "ApplyJacobian": has_slopes, "ApplyHessian": false } })
         }
         "/Evaluate" if is_forward => json!({ "output": [finite(model.forward(call.point(model)?))?] }),
         "/Evaluate" => json!({ "output": [[density_and_gradient(model, call.point(model)?)?.0]] }),
-        "/Gradient" => {
+        "/Gradient" if has_slopes => {
             let (point, weights) = (call.derivative_at(model)?, sized("sens", &call.sens, outputs)?);
             let output = match is_forward {
                 true => model.jacobian_transpose_times(point, weights),
@@ -123,7 +125,7 @@ pub fn answer(model: &Model, method: &str, path: &str, body: &[u8]) -> Result<Va
             };
             json!({ "output": finite(output)? })
         }
-        "/ApplyJacobian" => {
+        "/ApplyJacobian" if has_slopes => {
             let (point, direction) =
                 (call.derivative_at(model)?, sized("vec", &call.vec, model.dimension())?);
             let output = match is_forward {
@@ -138,7 +140,7 @@ pub fn answer(model: &Model, method: &str, path: &str, body: &[u8]) -> Result<Va
             return Err(Refusal {
                 status: 400,
                 kind: "UnsupportedFeature",
-                message: "ApplyHessian is not supported".into(),
+                message: format!("{} is not supported", &path[1..]),
             });
         }
     })

@@ -7,6 +7,7 @@
 //! autocovariances as its ESS needs.
 
 mod autocovariance;
+mod check;
 mod diagnoser;
 mod estimate;
 mod halves;
@@ -15,6 +16,7 @@ mod ranks;
 #[cfg(test)]
 mod tests;
 
+pub use check::{Check, LEVEL, upper_tail};
 pub use diagnoser::Diagnoser;
 pub use estimate::Estimate;
-pub use quantiles::quantiles;
+pub use quantiles::{describe_values, quantiles};

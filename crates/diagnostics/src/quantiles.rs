@@ -39,3 +39,12 @@ fn interpolate(below: f64, above: f64, fraction: f64) -> f64 {
     // Rounding must not move a quantile off a tied value: the tail ESS compares draws with it.
     if fraction == 0.0 || below == above { below } else { (1.0 - fraction) * below + fraction * above }
 }
+
+/// The mean, the sd and the 5%, 50% and 95% quantiles of some values, whose order is lost.
+pub fn describe_values(values: &mut [f64]) -> [f64; 5] {
+    let mean = values.iter().sum::<f64>() / values.len() as f64;
+    let variance =
+        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64;
+    let [low, median, high] = quantiles(values, [0.05, 0.5, 0.95]);
+    [mean, variance.sqrt(), low, median, high]
+}

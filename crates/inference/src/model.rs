@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
+use driftwell_meshless::{Settled, Unknown};
 use driftwell_models::{Elliptic, Linearised, Measurements, Observations, Posterior};
-use driftwell_param::{Layout, Role};
+use driftwell_param::Layout;
 use driftwell_problem::Problem;
 use driftwell_sampler::Target;
 use faer::{ColRef, Mat, MatMut, MatRef};
 use rayon::prelude::*;
 
 use crate::Progress;
-use crate::error::Result;
+use crate::case::MeshlessInputs;
+use crate::error::{Result, refuse};
 use crate::plan::{Aim, settle};
 use crate::progress::Stages;
 use crate::setup::Inputs;
@@ -23,40 +25,67 @@ const LEAST_SHARE: usize = 4;
 /// A point is θ, then whichever of the backgrounds, gain, offset, boundary modes, scale and noise are unknown,
 /// each as its logarithm if it is positive. Every method panics on a slice of another length than it states.
 pub struct Model {
-    model: Arc<Elliptic>,
-    layout: Layout,
-    posterior: Posterior,
+    map: Map,
+    names: Vec<String>,
+    posterior: Arc<dyn Target + Send>,
     mode: Vec<f64>,
+    observations: usize,
+}
+
+/// From a point to its predictions.
+enum Map {
+    Elliptic(Arc<Elliptic>),
+    Meshless(Arc<dyn Unknown>),
 }
 
 impl Model {
     /// Reads the problem's files and finds its mode.
     pub fn new(problem: &Problem, progress: &dyn Progress) -> Result<Self> {
-        let inputs = Inputs::read(problem)?;
-        let (plan, model, checks) = settle(&inputs, Aim::Sampling, &mut Stages::new(progress))?;
+        let stages = &mut Stages::new(progress);
+        // Each is centred, so that θ is what a posterior file calls θ.
+        let (model, checks) = match problem {
+            Problem::Pde(problem) => {
+                let inputs = Inputs::read(problem)?;
+                let (plan, model, checks) = settle(&inputs, Aim::Sampling, stages)?;
+                let decentring = plan.layout.decentring.as_ref().map(|shares| vec![0.0; shares.len()]);
+                let (model, layout) = (plan.target(&inputs, model).0, Layout { decentring, ..plan.layout });
+                let (names, observations) = (layout.names(), inputs.observations.values.len());
+                let posterior = Arc::new(Posterior::new(model.clone(), layout));
+                (
+                    Self {
+                        map: Map::Elliptic(model),
+                        names,
+                        posterior,
+                        mode: plan.laplace.mean,
+                        observations,
+                    },
+                    checks,
+                )
+            }
+            Problem::Meshless(problem) => {
+                let Settled { model, plan, checks, .. } =
+                    MeshlessInputs::read(problem)?.settled(Aim::Mode, stages)?;
+                let (unknown, plan) = (model.unknown, plan.centred());
+                let (names, posterior, mode) =
+                    (unknown.names(), unknown.clone().target(&plan), plan.reference.mean);
+                let observations = unknown.predictions(&mode).map_or(0, |predictions| predictions.len());
+                (Self { map: Map::Meshless(unknown), names, posterior, mode, observations }, checks)
+            }
+        };
         for check in checks.iter().filter(|check| !check.passed) {
             log::warn!("{}. {}", check.finding, check.advice);
         }
-        // Centred, so that θ is what a posterior file calls θ.
-        let decentring = plan.layout.decentring.as_ref().map(|shares| vec![0.0; shares.len()]);
-        let (model, layout) = (plan.target(&inputs, model).0, Layout { decentring, ..plan.layout });
-        Ok(Self {
-            posterior: Posterior::new(model.clone(), layout.clone()),
-            model,
-            layout,
-            mode: plan.laplace.mean,
-        })
+        Ok(model)
     }
 
     /// The name of each coordinate of a point.
     pub fn names(&self) -> Vec<String> {
-        let mut boundary = 0..;
-        let others = self.layout.roles().into_iter().map(|role| match role {
-            Role::Logarithm(name) => format!("log_{name}"),
-            Role::Plain(name) => name,
-            Role::BoundaryMode => format!("boundary[{}]", boundary.next().unwrap_or_default()),
-        });
-        (0..self.layout.modes()).map(|k| format!("theta[{k}]")).chain(others).collect()
+        self.names.clone()
+    }
+
+    /// Whether [`Self::forward`] offers its derivatives, as those on a mesh do.
+    pub fn has_jacobian(&self) -> bool {
+        matches!(self.map, Map::Elliptic(_))
     }
 
     /// The mode, with an unknown scale or noise at its estimate.
@@ -69,9 +98,9 @@ impl Model {
         self.mode.len()
     }
 
-    /// The number of observations.
+    /// The length of a prediction, which is 0 for a path.
     pub fn observations(&self) -> usize {
-        self.model.measurements().observations.values.len()
+        self.observations
     }
 
     /// The log posterior, up to a constant, and its gradient at each of some points that follow one another.
@@ -102,29 +131,33 @@ impl Model {
     /// A fresh factorisation, which is exact however far the point is from the mode.
     fn at(&self, point: &[f64]) -> Result<Elliptic> {
         assert_eq!(point.len(), self.dimension());
-        Ok(self.model.anchored(&point[..self.layout.parameters()])?)
+        let Map::Elliptic(model) = &self.map else {
+            refuse!("this model offers the gradient of its posterior, but not of its predictions")
+        };
+        Ok(model.anchored(&point[..model.anchor().len()])?)
     }
 
     /// The predicted observations at a point, in the order of their rows.
     pub fn forward(&self, point: &[f64]) -> Result<Vec<f64>> {
-        Ok(self.at(point)?.predictions())
+        let Map::Meshless(unknown) = &self.map else { return Ok(self.at(point)?.predictions()) };
+        unknown
+            .predictions(point)
+            .map_or_else(|| refuse!("a path has no forward map; use its log density"), Ok)
     }
 
     /// The Jacobian of [`Self::forward`] times a `direction` of the point.
     pub fn jacobian_times(&self, point: &[f64], direction: &[f64]) -> Result<Vec<f64>> {
         assert_eq!(direction.len(), self.dimension());
-        let column = Mat::from_fn(self.layout.parameters(), 1, |k, _| direction[k]);
-        Ok(self
-            .at(point)?
-            .prediction_changes(column.as_ref(), true)
-            .flat_map_iter(|change| change.signals())
-            .collect())
+        let model = self.at(point)?;
+        let column = Mat::from_fn(model.anchor().len(), 1, |k, _| direction[k]);
+        Ok(model.prediction_changes(column.as_ref(), true).flat_map_iter(|change| change.signals()).collect())
     }
 
     /// Its transpose times a weight for each observation.
     pub fn jacobian_transpose_times(&self, point: &[f64], weights: &[f64]) -> Result<Vec<f64>> {
         assert_eq!(weights.len(), self.observations());
-        let (model, seen) = (self.at(point)?, &self.model.measurements().observations);
+        let model = self.at(point)?;
+        let seen = &model.measurements().observations;
         // That is the likelihood's gradient if the weights are the residuals, scaled so that neither part is lost.
         let (predictions, channels) = (model.predictions(), seen.channels());
         let [signal, weight] = [&predictions[..], weights].map(|values| {

@@ -50,9 +50,12 @@ impl<'a> Stages<'a> {
     }
 
     pub fn count(&mut self, solves: u64) {
-        if let Some((stage, _)) = &mut self.current {
-            stage.solves += solves;
-        }
+        *self.solves() += solves;
+    }
+
+    /// The current stage's count, for work that adds to it as it goes.
+    pub fn solves(&mut self) -> &mut u64 {
+        &mut self.current.as_mut().expect("a stage has begun").0.solves
     }
 
     pub fn so_far(&self) -> Vec<Stage> {

@@ -1,46 +1,12 @@
 //! What a run found, and whether to believe it.
 
-use driftwell_diagnostics::Estimate;
+use driftwell_diagnostics::{Check, Estimate};
 use serde::{Deserialize, Serialize};
 
 use crate::{Stage, number};
 
 /// More probes than this are left out of a table.
 const MOST_PROBES: usize = 12;
-
-/// One test of a result.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Check {
-    /// A fixed identifier.
-    pub name: String,
-    /// False makes the result untrustworthy. A check that only informs always passes.
-    pub passed: bool,
-    /// What was measured, if it is defined.
-    pub value: Option<f64>,
-    /// What the value is, in words.
-    pub finding: String,
-    /// What to change, or nothing.
-    pub advice: String,
-}
-
-impl Check {
-    /// A check whose advice stands only if it fails.
-    pub(crate) fn new(
-        name: &str,
-        passed: bool,
-        value: f64,
-        finding: String,
-        advice: impl Into<String>,
-    ) -> Self {
-        let advice = if passed { String::new() } else { advice.into() };
-        Self { name: name.into(), passed, value: value.is_finite().then_some(value), finding, advice }
-    }
-
-    /// The same, as information that cannot fail a run.
-    pub(crate) fn advisory(self) -> Self {
-        Self { passed: true, ..self }
-    }
-}
 
 /// The posterior of one recorded number.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -86,7 +52,7 @@ pub struct Summary {
     pub ess: f64,
     /// Every check.
     pub checks: Vec<Check>,
-    /// The backgrounds, the gain, the offset, the scale and the noise, where unknown.
+    /// A regression's coefficients; and the backgrounds, the gain, the offset, the scale and the noise, where unknown.
     pub scalars: Vec<Quantity>,
     /// The coefficient at each probe, and then any concentrations and saturation there.
     pub probes: Vec<Quantity>,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use driftwell_models::{Likelihood, Linearised, Posterior, Unsolvable};
 use driftwell_param::{Layout, NOISE_SD};
-use driftwell_problem::{Descent, Sampler};
+use driftwell_problem::Sampler;
 use driftwell_sampler::{Cost, Evaluator};
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, MatMut, MatRef, Side};
@@ -12,7 +12,7 @@ use faer::{Col, Mat, MatMut, MatRef, Side};
 use crate::plan::Fit;
 use crate::progress::Stages;
 use crate::sampling::{Job, Quantities};
-use crate::store::{Description, Draws, Fingerprint, PosteriorFile};
+use crate::store::{Description, Draws, PosteriorFile};
 use crate::{Output, Silent, Summary};
 
 const ROWS: usize = 40;
@@ -97,14 +97,7 @@ fn fit() -> Fit<Regression> {
         noise: 0.1,
         noise_guess: Some(0.1),
     };
-    Fit::new(
-        Regression::new(),
-        layout,
-        Default::default(),
-        Descent::Preconditioned,
-        &mut Stages::new(&Silent),
-    )
-    .unwrap()
+    Fit::new(Regression::new(), layout, Default::default(), false, &mut 0).unwrap()
 }
 
 /// Samples into a file, starting from a journal that `prepare` may fill.
@@ -112,22 +105,8 @@ fn sample(output: &Output, options: &Sampler, prepare: impl FnOnce(&mut Draws)) 
     let (fit, stages) = (fit(), &mut Stages::new(&Silent));
     let (laplace, quantities) = (fit.reference(), Quantities::of_state(&fit.layout));
     let description = Description {
-        format_version: Description::FORMAT_VERSION,
-        problem: String::new(),
-        fingerprint: Fingerprint::blank(),
         streams: vec![[0, 0]],
-        instruction_set: String::new(),
-        method: "auto".into(),
-        model: "a regression".into(),
-        ess: options.ess,
-        chains: options.chains,
-        columns: quantities.columns.clone(),
-        checks: Vec::new(),
-        notes: Vec::new(),
-        stages: Vec::new(),
-        coefficient: String::new(),
-        noise: Default::default(),
-        truth: None,
+        ..Description::new(options, "", "a regression".into(), quantities.columns.clone())
     };
     let mut draws = Draws::begin(output.claim("").unwrap().into_journal(), description, &[]).unwrap();
     prepare(&mut draws);

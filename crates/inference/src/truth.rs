@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use driftwell_fem::Point;
 use driftwell_param::Parameterisation;
-use driftwell_problem::{Formula, Problem};
+use driftwell_problem::{Formula, PdeProblem};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -39,6 +39,9 @@ pub struct Simulation {
     /// A few points with a draw's first field there, since another mesh may turn an eigenfunction's sign.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) witnesses: Vec<(Point, f64)>,
+    /// For a model without a mesh, what is true at the points of its results.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) readout: Option<driftwell_meshless::Truth>,
     /// So that other data which take the table's name do not inherit its truth.
     pub(crate) table_hash: String,
 }
@@ -54,8 +57,9 @@ impl Simulation {
     }
 
     /// The truth of a problem's observations, if they are as `simulate` wrote them.
-    pub(crate) fn behind(problem: &Problem) -> Option<Self> {
-        let [table] = &problem.data.as_ref()?.files[..] else { return None };
+    pub(crate) fn behind(files: &[impl AsRef<Path>]) -> Option<Self> {
+        let [table] = files else { return None };
+        let table = table.as_ref();
         let truth: Self = serde_json::from_slice(&std::fs::read(Self::path(table)).ok()?).ok()?;
         (truth.table_hash == hash_of(table).ok()?).then_some(truth)
     }
@@ -70,7 +74,7 @@ impl Simulation {
             return Ok(Box::new(known_fields(fit, &formulas)?));
         }
         let setup =
-            Setup::with_mesh(&Problem::parse(&self.problem, "".as_ref(), &[])?, fit.domain.file.clone())?;
+            Setup::with_mesh(&PdeProblem::parse(&self.problem, "".as_ref(), &[])?, fit.domain.file.clone())?;
         let prior = prior_of(&setup)?;
         if prior.fields() != fit.equation.shares[0].len()
             || setup.spectrum(&prior.basis).len() != self.theta.len()

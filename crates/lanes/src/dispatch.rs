@@ -93,6 +93,19 @@ macro_rules! dispatch {
     }};
 }
 
+/// Runs a kernel on [`Pack`](crate::Pack)s, compiled for the current instruction set. The closure and everything
+/// beneath it must be `#[inline(always)]` to inherit that set.
+#[inline(always)]
+pub fn vectorised<R>(kernel: impl FnOnce() -> R) -> R {
+    match InstructionSet::current() {
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx512 => crate::lane::avx512().vectorize(kernel),
+        #[cfg(target_arch = "x86_64")]
+        InstructionSet::Avx2 => crate::lane::avx2().vectorize(kernel),
+        _ => kernel(),
+    }
+}
+
 /// Does `rounds` rounds of multiply-adds that never touch memory and returns how many it did, so that
 /// timing it gives the arithmetic limit of a core.
 pub fn peak_multiply_adds<T: Real>(rounds: usize) -> usize {

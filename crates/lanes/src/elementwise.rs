@@ -7,7 +7,7 @@ use crate::lane::{Lane, Real, Registers};
 
 /// eˣ = 2ᵏ eʳ with r = x − k ln 2, and eʳ by its Taylor series. NaN passes through; overflow gives ∞.
 #[inline(always)]
-fn exp<L: Lane>(x: L) -> L {
+pub(crate) fn exp<L: Lane>(x: L) -> L {
     // ln 2 in two parts, the first short enough that k times it is exact in either precision.
     const LN_2_HEAD: f64 = 355.0 / 512.0;
     const LN_2_TAIL: f64 = -2.121_944_400_546_905_8e-4;
@@ -37,7 +37,7 @@ fn exp<L: Lane>(x: L) -> L {
 
 /// ln(1 + eˣ) = max(x, 0) + 2 artanh(t/(2 + t)) with t = e^−|x|, whose series gains a digit a term.
 #[inline(always)]
-fn softplus<L: Lane>(x: L) -> L {
+pub(crate) fn softplus<L: Lane>(x: L) -> L {
     let t = exp(L::zeroed().sub(x).min(x));
     let s = t.div(t.add(L::constant(2.0)));
     let (square, mut series) = (s.mul(s), L::zeroed());

@@ -16,6 +16,7 @@ pub struct Posterior {
     likelihood: Arc<dyn Likelihood>,
     layout: Layout,
     prior: Gaussian,
+    noise_scale: Option<f64>,
     approximations: Vec<OnceLock<Option<Posterior>>>,
 }
 
@@ -24,7 +25,12 @@ impl Posterior {
     pub fn new(likelihood: Arc<dyn Likelihood>, layout: Layout) -> Self {
         let (mean, sds) = layout.prior();
         let approximations = (0..LEVELS).map(|_| OnceLock::new()).collect();
-        Self { likelihood, layout, prior: Gaussian::diagonal(mean, sds), approximations }
+        Self { likelihood, layout, prior: Gaussian::diagonal(mean, sds), noise_scale: None, approximations }
+    }
+
+    /// The same with a half-normal prior of this scale on an unknown noise, in the place of the log-normal one.
+    pub fn with_noise_scale(self, noise_scale: Option<f64>) -> Self {
+        Self { noise_scale, ..self }
     }
 }
 
@@ -54,10 +60,9 @@ impl Target for Posterior {
         let slot = self.approximations.get(level)?;
         // Built outside the lock: building runs on the thread pool, whose threads may ask for it too.
         if slot.get().is_none() {
-            let built = self
-                .likelihood
-                .approximation(level)
-                .map(|likelihood| Self::new(likelihood, self.layout.clone()));
+            let built = self.likelihood.approximation(level).map(|likelihood| {
+                Self::new(likelihood, self.layout.clone()).with_noise_scale(self.noise_scale)
+            });
             slot.get_or_init(|| built);
         }
         Some(slot.get()?.as_ref()?)
@@ -78,7 +83,7 @@ impl Evaluator for Workspace<'_> {
         densities: &mut [f64],
         mut gradients: Option<MatMut<'_, f64>>,
     ) {
-        let Posterior { layout, prior, likelihood, .. } = self.posterior;
+        let Posterior { layout, prior, likelihood, noise_scale, .. } = self.posterior;
         let (modes, count) = (layout.modes(), layout.parameters());
         for (chain, state) in states.col_iter().enumerate() {
             let stretches = self.stretches.col_as_slice_mut(chain);
@@ -119,9 +124,16 @@ impl Evaluator for Workspace<'_> {
             {
                 let Some(index) = index else { continue };
                 let standard = (state[index] - prior.mean[index]) / prior.scales[index];
-                total -= standard * standard / 2.0;
+                let (log_prior, pull) = match noise_scale.filter(|_| layout.noise_index() == Some(index)) {
+                    Some(scale) => {
+                        let square = (state[index].exp() / scale).powi(2);
+                        (state[index] - square / 2.0, 1.0 - square)
+                    }
+                    None => (-standard * standard / 2.0, -standard / prior.scales[index]),
+                };
+                total += log_prior;
                 if let Some(gradient) = &mut gradient {
-                    gradient[index] = slope - standard / prior.scales[index];
+                    gradient[index] = slope + pull;
                 }
             }
             *density = total;

@@ -86,6 +86,17 @@ impl Layout {
         self.extras.iter().map(|extra| extra.role.clone()).chain(hypers).collect()
     }
 
+    /// The name of each coordinate.
+    pub fn names(&self) -> Vec<String> {
+        let mut boundary = 0..;
+        let others = self.roles().into_iter().map(|role| match role {
+            Role::Logarithm(name) => format!("log_{name}"),
+            Role::Plain(name) => name,
+            Role::BoundaryMode => format!("boundary[{}]", boundary.next().unwrap_or_default()),
+        });
+        (0..self.modes()).map(|k| format!("theta[{k}]")).chain(others).collect()
+    }
+
     /// The same with the scale and the noise held at their estimates.
     pub fn conditional(&self) -> Self {
         Self { decentring: None, noise_guess: None, ..self.clone() }

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use crate::{Formula, Model, Sampler, Units};
 
-/// Everything that a problem file says.
+/// Everything that the problem file of an equation on a mesh says.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Problem {
+pub struct PdeProblem {
     /// Where the equation holds, and how it is discretised.
     pub domain: Domain,
     /// The equation.

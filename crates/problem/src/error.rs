@@ -8,6 +8,13 @@ pub struct ProblemError {
     pub(crate) message: String,
 }
 
+impl ProblemError {
+    /// A fault that only a model can find.
+    pub fn new(place: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { place: place.into(), message: message.into() }
+    }
+}
+
 /// The start of a user's text, short and free of control characters, for quoting in a message.
 pub(crate) fn excerpt(text: &str) -> String {
     const LENGTH: usize = 80;

@@ -33,6 +33,11 @@ impl<'a> Field<'a> {
         self.source.error(self.origin, format!("{}: {message}", excerpt(&self.key)))
     }
 
+    /// Where the value was written.
+    pub fn place(&self) -> String {
+        self.source.error(self.origin, String::new()).place
+    }
+
     /// The error for a value that is absent or is not what is `wanted`.
     pub fn expected(&self, wanted: impl Display) -> ProblemError {
         self.error(match self.value {

@@ -4,37 +4,15 @@ use crate::error::excerpt;
 use crate::spelling::nearest;
 use crate::{Centre, Descent, ElementKind, LinkKind, Method, Preconditioner, Scheme};
 
-/// Each section with its keys. The file itself is the section without a name.
+/// Each section with its keys. The file itself is the section without a name, and [`KINDS`] has the
+/// rest of `[model]`.
 pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
     ("", &["domain", "model", "units", "prior", "data", "sampler", "checks", "output", "functional"]),
     (
         "domain",
         &["shape", "size", "radius", "vertices", "holes", "mesh", "cells", "refine", "order", "element"],
     ),
-    (
-        "model",
-        &[
-            "kind",
-            "boundary",
-            "source",
-            "wells",
-            "flux",
-            "boundary_modes",
-            "boundary_scale",
-            "scattering",
-            "reflection",
-            "refractive_index",
-            "grueneisen",
-            "illumination",
-            "gain",
-            "offset",
-            "out_of_plane",
-            "wavelengths",
-            "extinction",
-            "chromophores",
-            "saturation",
-        ],
-    ),
+    ("model", &["kind"]),
     ("model.wells", &["at", "rate"]),
     ("units", &["length", "coefficient", "concentration", "value"]),
     ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness"]),
@@ -161,14 +139,19 @@ pub(crate) fn kinds_taking(key: &str) -> Vec<&'static str> {
 }
 
 /// The keys that a section takes.
-pub(crate) fn keys_of(section: &str) -> &'static [&'static str] {
-    SECTIONS.iter().find(|(name, _)| *name == section).expect("every section is listed").1
+pub(crate) fn keys_of(section: &str) -> Vec<&'static str> {
+    let mut keys =
+        SECTIONS.iter().find(|(name, _)| *name == section).expect("every section is listed").1.to_vec();
+    for &key in KINDS.iter().filter(|_| section == "model").flat_map(|kind| kind.1) {
+        keys.extend((!keys.contains(&key)).then_some(key));
+    }
+    keys
 }
 
 /// What to say of a key that `section` does not take.
 pub(crate) fn explain_unknown(section: &str, key: &str) -> String {
     let keys = keys_of(section);
-    let homes = SECTIONS.iter().filter(|(_, keys)| keys.contains(&key));
+    let homes = SECTIONS.iter().filter(|(home, _)| keys_of(home).contains(&key));
     let homes: Vec<String> = homes
         .map(|(home, _)| match *home {
             "" => format!("a section of its own, [{key}]"),
@@ -183,7 +166,7 @@ pub(crate) fn explain_unknown(section: &str, key: &str) -> String {
     if let Some(meant) = nearest(key, keys.iter().copied()) {
         return format!("unknown {noun}; did you mean `{meant}`?");
     }
-    let elsewhere = nearest(key, SECTIONS.iter().flat_map(|(_, keys)| keys.iter().copied()));
+    let elsewhere = nearest(key, SECTIONS.iter().flat_map(|(home, _)| keys_of(home)));
     let guess = elsewhere.map_or(String::new(), |meant| {
         format!(". If `{}` means `{meant}`, {}", excerpt(key), explain_unknown(section, meant))
     });

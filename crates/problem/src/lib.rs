@@ -14,6 +14,7 @@ mod field;
 mod formula;
 mod keys;
 mod load;
+mod meshless;
 mod model;
 mod overrides;
 mod parts;
@@ -28,12 +29,14 @@ mod write;
 
 pub use description::{
     BasisKind, Checks, Column, Data, Domain, ElementKind, Functional, Geometry, Grid, LinkKind, Mask, Noise,
-    Output, Prior, Problem, Region, Scale,
+    Output, PdeProblem, Prior, Region, Scale,
 };
 pub use error::ProblemError;
-pub use formula::{Formula, FormulaError};
+pub use formula::{Binary, Expression, Formula, FormulaError, Unary};
+pub use meshless::{MeshlessProblem, Value};
 pub use model::{
     BoundaryPrior, ByGroup, Darcy, Extinction, Given, Model, Photoacoustic, Spectra, Well, Wells,
 };
+pub use parts::Problem;
 pub use sampler::{Centre, Descent, Method, Preconditioner, Proxy, Radius, Sampler, Scheme};
 pub use units::Units;

@@ -8,7 +8,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::document::{Origin, Source};
 use crate::field::Field;
-use crate::{Problem, ProblemError, Sampler, overrides, sections};
+use crate::{MeshlessProblem, PdeProblem, Problem, ProblemError, Sampler, overrides, sections};
 
 const MOST_BYTES: usize = 10_000_000;
 
@@ -28,6 +28,16 @@ impl Problem {
     /// As [`Problem::load`], for the text of a file in `folder`.
     pub fn parse(text: &str, folder: &Path, overrides: &[String]) -> Result<Self, ProblemError> {
         read(&Source { name: "the problem", text, folder, overrides })
+    }
+}
+
+impl PdeProblem {
+    /// As [`Problem::parse`], for a text that a problem of this sort wrote.
+    pub fn parse(text: &str, folder: &Path, overrides: &[String]) -> Result<Self, ProblemError> {
+        match Problem::parse(text, folder, overrides)? {
+            Problem::Pde(problem) => Ok(*problem),
+            Problem::Meshless(problem) => Err(problem.error("model.kind", "this kind has no mesh")),
+        }
     }
 }
 
@@ -62,5 +72,9 @@ fn read(source: &Source) -> Result<Problem, ProblemError> {
     }
     let mut root = source.parse()?;
     overrides::apply(source, &mut root)?;
-    sections::problem(&Field::root(source, &root))
+    let root = Field::root(source, &root);
+    Ok(match MeshlessProblem::read(&root)? {
+        Some(problem) => Problem::Meshless(problem),
+        None => Problem::Pde(Box::new(sections::problem(&root)?)),
+    })
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::field::{Field, Result};
 use crate::keys::{ELEMENTS, LINKS, SHAPE_KEYS};
 use crate::{
-    BasisKind, Checks, Domain, Formula, Functional, Geometry, Model, Output, Prior, Problem, Region, Scale,
-    Units, data, sampler,
+    BasisKind, Checks, Domain, Formula, Functional, Geometry, Model, Output, PdeProblem, Prior, Region,
+    Scale, Units, data, sampler,
 };
 
 const MOST_CELLS: usize = 100_000;
@@ -14,7 +14,7 @@ const MOST_REFINEMENTS: usize = 10;
 const MOST_MODES: usize = 20_000;
 const MOST_SMOOTHNESS: f64 = 100.0;
 
-pub(crate) fn problem(root: &Field) -> Result<Problem> {
+pub(crate) fn problem(root: &Field) -> Result<PdeProblem> {
     root.check_keys()?;
     let (checks, output) = (root.get("checks"), root.get("output"));
     // Keys are checked before values, since a misplaced key is the cause of a missing one.
@@ -23,7 +23,7 @@ pub(crate) fn problem(root: &Field) -> Result<Problem> {
     }
     let domain = domain(&root.get("domain"))?;
     let model = Model::read(&root.get("model"))?;
-    Ok(Problem {
+    Ok(PdeProblem {
         units: Units::read(&root.get("units"), &model)?,
         prior: prior(&root.get("prior"), &model)?,
         data: data::read(&root.get("data"), &domain.geometry)?,

@@ -84,36 +84,36 @@ correlation_length = "unknown"
 correlated_share = 0.5
 "#;
 
-pub(crate) fn parse(text: &str, overrides: &[&str]) -> Result<Problem, ProblemError> {
-    Problem::parse(
+pub(crate) fn parse(text: &str, overrides: &[&str]) -> Result<PdeProblem, ProblemError> {
+    PdeProblem::parse(
         text,
         Path::new("case"),
         &overrides.iter().map(|&text| text.to_owned()).collect::<Vec<_>>(),
     )
 }
 
-fn small(overrides: &[&str]) -> Problem {
+fn small(overrides: &[&str]) -> PdeProblem {
     parse(SMALL, overrides).unwrap()
 }
 
-pub(crate) fn unused_keys(problem: &Problem) -> String {
+pub(crate) fn unused_keys(problem: &PdeProblem) -> String {
     let sentences = problem.unused_settings();
     sentences.iter().filter_map(|sentence| sentence.split(' ').next()).collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn written_and_read(problem: &Problem) -> Problem {
-    Problem::parse(&problem.to_toml(), Path::new(""), &[]).unwrap()
+pub(crate) fn written_and_read(problem: &PdeProblem) -> PdeProblem {
+    PdeProblem::parse(&problem.to_toml(), Path::new(""), &[]).unwrap()
 }
 
 #[track_caller]
-pub(crate) fn assert_refused(result: Result<Problem, ProblemError>, place: &str, mend: &str) {
+pub(crate) fn assert_refused(result: Result<impl std::fmt::Debug, ProblemError>, place: &str, mend: &str) {
     let message = result.unwrap_err().to_string();
     assert!(message.contains(place) && message.contains(mend), "{message}");
 }
 
 #[test]
 fn absent_keys_take_their_defaults() {
-    let Problem { domain, prior, data, sampler, checks, .. } = small(&[]);
+    let PdeProblem { domain, prior, data, sampler, checks, .. } = small(&[]);
     assert_eq!(domain.geometry, Geometry::Box { size: vec![1.0, 2.5] });
     assert_eq!((domain.cells, domain.order, domain.element), (Some(16), 2, ElementKind::Simplex));
     assert_eq!((prior.background, prior.scale, prior.smoothness), (None, Scale::Unknown, 2.0));
@@ -176,7 +176,7 @@ fn every_key_is_read_and_written_back() {
 #[test]
 fn the_keys_of_the_theta_method_are_read_and_written_back() {
     let keys = "method = 'Theta'\ntheta = 0.25\ngradient = false\npreconditioner = 'None'\nblocks = 3\nproxy.center = 'initializer'";
-    let read = |text: &str| Problem::parse(text, "".as_ref(), &[]);
+    let read = |text: &str| PdeProblem::parse(text, "".as_ref(), &[]);
     let text = format!("{}[sampler]\n{keys}\n", &FULL[..FULL.find("[sampler]").unwrap()]);
     let problem = read(&text).unwrap();
     let sampler = Sampler {
@@ -196,7 +196,7 @@ fn the_keys_of_the_theta_method_are_read_and_written_back() {
 
 #[test]
 fn the_written_text_stays_as_it_was_released() {
-    let problem = Problem::parse(FULL, Path::new(""), &["data.array=p0".into()]).unwrap();
+    let problem = PdeProblem::parse(FULL, Path::new(""), &["data.array=p0".into()]).unwrap();
     assert_eq!(problem.to_toml(), include_str!("released.toml").replace("\r\n", "\n"));
 }
 
@@ -361,17 +361,21 @@ fn files_load_as_windows_saves_them() {
     let path = folder.path().join("problem.toml");
     let load = |bytes: &[u8]| {
         std::fs::write(&path, bytes).unwrap();
-        Problem::load(&path, &[])
+        crate::Problem::load(&path, &[]).map(|problem| problem.to_toml())
     };
-    let expected = Problem::parse(FULL, folder.path(), &[]).unwrap();
+    let expected = PdeProblem::parse(FULL, folder.path(), &[]).unwrap();
     let marked = format!("\u{feff}{}", FULL.replace('\n', "\r\n"));
     let wide: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [marked.as_bytes(), &wide, &[b"# 5 \xb5m", FULL.as_bytes()].concat()] {
-        assert_eq!(load(bytes).unwrap(), expected);
+        assert_eq!(load(bytes).unwrap(), expected.to_toml());
     }
     assert_refused(load(b"\r\n[modle]"), "problem.toml, line 2", "`model`");
     assert_refused(load("é".repeat(5_000_001).as_bytes()), "problem.toml", "10 MB");
-    assert_refused(Problem::load(&folder.path().join("absent.toml"), &[]), "absent.toml", "cannot read");
+    assert_refused(
+        crate::Problem::load(&folder.path().join("absent.toml"), &[]),
+        "absent.toml",
+        "cannot read",
+    );
 }
 
 fn any_override() -> impl Strategy<Value = String> {
@@ -391,7 +395,7 @@ proptest! {
     fn any_overrides_are_refused_with_a_place_or_written_back(
         text in prop::sample::select(vec![SMALL, FULL, DARCY, LIGHT]), overrides in prop::collection::vec(any_override(), 1..3),
     ) {
-        match Problem::parse(text, Path::new("case"), &overrides) {
+        match PdeProblem::parse(text, Path::new("case"), &overrides) {
             Ok(problem) => prop_assert_eq!(written_and_read(&problem), problem),
             Err(error) => prop_assert!(error.place.starts_with("--set") || error.place.contains("line"), "{}", error),
         }

@@ -2,7 +2,7 @@
 
 use crate::field::{Field, Result};
 use crate::write::{Writer, quoted};
-use crate::{Model, Problem};
+use crate::{Model, PdeProblem};
 
 const LONGEST_LABEL: usize = 40;
 
@@ -29,7 +29,7 @@ pub struct Units {
     pub value: Option<String>,
 }
 
-impl Problem {
+impl PdeProblem {
     /// What turns the absorption, the scattering and `out_of_plane` from `units.coefficient` into the
     /// inverse of `units.length`. It is 1 without that key, and for other kinds, whose units are only labels.
     pub fn coefficient_factor(&self) -> f64 {

@@ -1,9 +1,9 @@
 //! Settings that are valid but change nothing.
 
 use crate::array::is_array_file;
-use crate::{BasisKind, ElementKind, Geometry, Noise, Prior, Problem};
+use crate::{BasisKind, ElementKind, Geometry, Noise, PdeProblem, Prior};
 
-impl Problem {
+impl PdeProblem {
     /// One sentence for each setting that differs from its default and has no effect on this problem.
     pub fn unused_settings(&self) -> Vec<String> {
         let Self { domain, model, units, prior, data, sampler, checks, .. } = self;

@@ -6,13 +6,15 @@ use std::path::Path;
 use toml_writer::{ToTomlKey, ToTomlValue};
 
 use crate::keys::{ELEMENTS, LINKS, word_for};
-use crate::{BasisKind, Column, Data, Domain, Formula, Geometry, Grid, Noise, Output, Prior, Problem, Scale};
+use crate::{
+    BasisKind, Column, Data, Domain, Formula, Geometry, Grid, Noise, Output, PdeProblem, Prior, Scale,
+};
 
-impl Problem {
+impl PdeProblem {
     /// The problem as a file. The text identifies a run, so it must not change when keys are added: only
     /// those of the first release have their defaults written out.
     ///
-    /// Paths are written as they are held, so [`Problem::parse`] with an empty folder gives an equal problem.
+    /// Paths are written as they are held, so [`PdeProblem::parse`] with an empty folder gives an equal problem.
     pub fn to_toml(&self) -> String {
         let mut file = Writer::default();
         file.domain(&self.domain);
@@ -45,7 +47,7 @@ impl Problem {
 
 #[derive(Default)]
 pub(crate) struct Writer {
-    text: String,
+    pub text: String,
 }
 
 impl Writer {

@@ -24,7 +24,7 @@ impl Specification {
 
     #[staticmethod]
     fn keys(section: &str) -> Vec<&'static str> {
-        Problem::keys(section).to_vec()
+        Problem::keys(section)
     }
 
     fn to_toml(&self) -> String {
@@ -32,7 +32,7 @@ impl Specification {
     }
 
     fn ess(&self) -> Option<f64> {
-        self.0.sampler.ess
+        self.0.sampler().ess
     }
 
     fn files(&self) -> Vec<PathBuf> {

@@ -1,7 +1,9 @@
 //! Symmetric banded matrices, and their Cholesky factors.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
+use driftwell_lanes::{Pack, vectorised};
 use faer::{ColMut, MatMut};
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +38,7 @@ impl Band {
     }
 
     /// An entry within the band, in either triangle.
-    fn at(&self, row: usize, column: usize) -> f64 {
+    pub fn at(&self, row: usize, column: usize) -> f64 {
         self.entries[self.place(row.max(column), row.min(column))]
     }
 
@@ -75,23 +77,63 @@ impl Band {
     }
 }
 
-// The solves take all columns through a row together, since each alone is one chain of dependent steps.
+thread_local! {
+    static PACKS: RefCell<Vec<Pack>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Changes eight columns at a time, since a solve of one alone is a chain of dependent steps.
+fn in_packs(mut columns: MatMut<'_, f64>, change: impl Fn(&mut [Pack])) {
+    PACKS.with_borrow_mut(|packs| {
+        packs.resize(columns.nrows(), Pack::ZERO);
+        for first in (0..columns.ncols()).step_by(Pack::LANES) {
+            let count = Pack::LANES.min(columns.ncols() - first);
+            let part = columns.as_mut().subcols_mut(first, count);
+            Pack::load(packs, part.as_ref());
+            change(packs);
+            Pack::store(packs, part);
+        }
+    });
+}
+
 impl Factor {
     /// X ← L⁻¹ X
-    pub fn solve(&self, mut columns: MatMut<'_, f64>) {
-        (0..self.0.rows()).for_each(|row| self.substitute(columns.as_mut(), row, self.0.before(row)));
+    pub fn solve(&self, columns: MatMut<'_, f64>) {
+        let Band { width, entries } = &self.0;
+        in_packs(columns, |x| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (row, entries) in entries.chunks_exact(width + 1).enumerate() {
+                        let (mut rest, reach) = (x[row], row.min(*width));
+                        for (&known, &entry) in
+                            x[row - reach..row].iter().zip(entries[1..=reach].iter().rev())
+                        {
+                            rest -= known * entry;
+                        }
+                        x[row] = rest * entries[0].recip();
+                    }
+                },
+            )
+        });
     }
 
     /// X ← L⁻ᵀ X
-    pub fn solve_transposed(&self, mut columns: MatMut<'_, f64>) {
-        (0..self.0.rows()).rev().for_each(|row| self.substitute(columns.as_mut(), row, self.0.after(row)));
-    }
-
-    fn substitute(&self, columns: MatMut<'_, f64>, row: usize, known: Range<usize>) {
-        let inverse = self.0.at(row, row).recip();
-        for mut x in columns.col_iter_mut() {
-            x[row] = (x[row] - known.clone().map(|k| self.0.at(row, k) * x[k]).sum::<f64>()) * inverse;
-        }
+    pub fn solve_transposed(&self, columns: MatMut<'_, f64>) {
+        let Band { width, entries } = &self.0;
+        in_packs(columns, |x| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (row, entries) in entries.chunks_exact(width + 1).enumerate().rev() {
+                        let solved = x[row] * entries[0].recip();
+                        x[row] = solved;
+                        for (rest, &entry) in x[..row].iter_mut().rev().zip(&entries[1..]) {
+                            *rest -= solved * entry;
+                        }
+                    }
+                },
+            )
+        });
     }
 
     /// x ← L x

@@ -42,7 +42,8 @@ impl Curvature {
             let (probes, known) = (Streams::FIXED.normals(dimension, rank, 1), images.ncols());
             let fresh = whitened(probes.subcols(known, rank - known))?;
             images.resize_with(dimension, rank, |k, j| fresh[(k, j - known)]);
-            let sketch = Self::nystrom(probes.as_ref(), images.as_ref())?;
+            // Products that are differences of gradients can be too rough for it.
+            let Some(sketch) = Self::nystrom(probes.as_ref(), images.as_ref()) else { break };
             if sketch.informed() <= rank * 3 / 4 {
                 return Some(sketch);
             }

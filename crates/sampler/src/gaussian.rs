@@ -49,6 +49,12 @@ impl Gaussian {
         Self { directions, variances, ..self }
     }
 
+    /// The same law, with a subspace in which warm-up may refit it: that of some functionals, one in each column.
+    pub fn adaptable(self, mut functionals: Mat<f64>) -> Self {
+        self.pull_back(functionals.as_mut());
+        self.corrected(functionals.qr().compute_thin_Q().as_ref(), vec![1.0; functionals.ncols()])
+    }
+
     /// The number of coordinates.
     pub fn dimension(&self) -> usize {
         self.mean.len()

@@ -14,9 +14,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         evaluate(&formula);
     }
     let Ok(problem) = Problem::parse(text, Path::new("case"), &overrides) else { return };
-    assert!(problem.unused_settings().iter().all(|sentence| sentence.ends_with('.')));
     let written = problem.to_toml();
     assert_eq!(Problem::parse(&written, Path::new(""), &[]).expect(&written), problem);
+    let Problem::Pde(problem) = problem else { return };
+    assert!(problem.unused_settings().iter().all(|sentence| sentence.ends_with('.')));
     problem.prior.background.iter().for_each(evaluate);
     problem.prior.backgrounds.iter().for_each(|(_, formula)| evaluate(formula));
     problem.data.iter().flat_map(|data| &data.region).for_each(evaluate);

@@ -5,6 +5,8 @@
 
 pub(crate) mod columns;
 mod fields;
+mod frame;
+mod headed;
 mod heading;
 mod layout;
 mod lines;
@@ -21,6 +23,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use self::columns::{Assignment, ByRole, LIGHT, SD, VALUE, WAVELENGTH};
+pub use self::frame::{Frame, Series};
 pub use self::spectra::Spectra;
 use crate::error::{Error, Fault};
 
@@ -118,6 +121,11 @@ pub fn read_spectra(path: impl AsRef<Path>) -> Result<Spectra, Error> {
     parse_file(path.as_ref(), spectra::parse)
 }
 
+/// Reads every named column of a table of at most 200 million numbers. Errors show an `example` of a header.
+pub fn read_frame(path: impl AsRef<Path>, example: &str) -> Result<Frame, Error> {
+    parse_file(path.as_ref(), |source| frame::parse(source, &format!("such as {example}")))
+}
+
 fn parse_file<T>(path: &Path, parse: impl FnOnce(&mut dyn Read) -> Result<T, Fault>) -> Result<T, Error> {
     let mut file = File::open(path).map_err(|cause| Error::reading(path, &cause))?;
     parse(&mut file).map_err(|fault| fault.in_file(path))
@@ -137,9 +145,14 @@ fn parse(source: &mut dyn Read, request: &Request) -> Result<Table, Fault> {
 /// Writes comma-separated values, each with the fewest digits that read back as the same number.
 pub fn write(out: impl Write, header: &[&str], rows: impl Iterator<Item = Vec<f64>>) -> io::Result<()> {
     let mut out = BufWriter::new(out);
-    let escape = |name: &&str| match name.contains([',', '"', '\n', '\r']) {
-        true => format!("\"{}\"", name.replace('"', "\"\"")),
-        false => name.to_string(),
+    let escape = |name: &&str| {
+        // A spreadsheet would run a heading that starts like a formula.
+        let name = format!("{}{name}", if name.starts_with(['=', '+', '-', '@']) { "'" } else { "" });
+        if name.contains([',', '"', '\n', '\r']) {
+            format!("\"{}\"", name.replace('"', "\"\""))
+        } else {
+            name
+        }
     };
     writeln!(out, "{}", header.iter().map(escape).collect::<Vec<_>>().join(","))?;
     for row in rows {

@@ -1,15 +1,14 @@
 //! Tables of spectra: a column of wavelengths, and a named column for each chromophore.
-//!
-//! The names are not known beforehand, so the numbers settle the separator and the header is sought above.
 
 use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::columns::{self, UNASSIGNED, WAVELENGTH};
-use super::heading::{Heading, is_unit, unit_in, without_unit};
-use super::layout::{Layout, Row, Split, comment_rows, most_numeric, notes, splits};
+use super::headed::{Headed, headed, holds_only_text};
+use super::heading::{Heading, unit_in, without_unit};
+use super::layout::{Layout, notes};
 use super::lines::Lines;
-use super::number::{Content, Numbers, content};
+use super::number::Numbers;
 use super::records;
 use crate::error::{Fault, list, quoted};
 
@@ -87,17 +86,12 @@ fn sort(samples: &mut Vec<Sample>) -> Result<(), Fault> {
 
 /// The layout, and the columns of the chromophores.
 fn detect(head: &[Vec<u8>]) -> Result<(Layout, Vec<usize>), Fault> {
-    let splits = splits(head);
-    let split = most_numeric(&splits);
-    let Some((first, width)) = split.first_row_and_width() else {
-        return Err(Fault::whole(format!("found no rows of numbers; give a table with columns {EXAMPLE}")));
-    };
-    let data = &split.rows[first..];
-    let (header, unit_row) = header(head, split, first, width)?;
+    let Headed { separator, data, header, unit_row } = headed(head, EXAMPLE, names_wavelength)?;
+    let data = &data[..];
     let fault = |message: String| Fault::on_line(header.line, message);
-    let mut headings = header.headings_above(data, split.separator);
+    let mut headings = header.headings_above(data, separator);
     for (column, heading) in headings.iter_mut().enumerate() {
-        let below = unit_row.and_then(|row| row.fields.get(column)).and_then(|field| unit_in(field));
+        let below = unit_row.as_ref().and_then(|row| row.fields.get(column)).and_then(|field| unit_in(field));
         let beside = match names_wavelength(heading) {
             true => heading.unit.take(),
             false => unit_in(without_unit(&heading.text).1),
@@ -137,45 +131,10 @@ fn detect(head: &[Vec<u8>]) -> Result<(Layout, Vec<usize>), Fault> {
     }
     let mut assignment = UNASSIGNED;
     assignment[WAVELENGTH] = Some(wavelength);
-    let (separator, preamble, width) = (split.separator, data[0].line - 1, headings.len());
+    let (preamble, width) = (data[0].line - 1, headings.len());
     Ok((Layout { separator, preamble, headings, width, assignment, notes }, chromophores))
-}
-
-/// The header above the row `first`, and any row of units between them.
-fn header<'a>(
-    head: &[Vec<u8>],
-    split: &'a Split,
-    first: usize,
-    width: usize,
-) -> Result<(Row, Option<&'a Row>), Fault> {
-    let (above, data) = split.rows.split_at(first);
-    let is_rule = |row: &&Row| row.fields.iter().all(|field| !field.contains(char::is_alphanumeric));
-    let mut above = above.iter().rev().filter(|row| !is_rule(row)).peekable();
-    let unit_row = above.next_if(|row| is_unit_row(row));
-    let plain = above.next().filter(|row| row.headings_above(data, split.separator).len() >= width);
-    let line = data[0].line;
-    let header = plain.cloned().or_else(|| {
-        let is_header = |row: &Row| {
-            row.fields.len() == width && row.headings().iter().any(names_wavelength) && !is_unit_row(row)
-        };
-        comment_rows(&head[..line as usize - 1]).into_iter().filter(is_header).max_by_key(|row| row.line)
-    });
-    let message = format!("no header above this row names its {width} column(s); add one, {EXAMPLE}");
-    Ok((header.ok_or_else(|| Fault::on_line(line, message))?, unit_row))
-}
-
-fn is_unit_row(row: &Row) -> bool {
-    row.headings()
-        .iter()
-        .all(|heading| is_unit(&heading.text) && !columns::is_name(WAVELENGTH, &heading.name))
 }
 
 fn names_wavelength(heading: &Heading) -> bool {
     heading.name == "nm" || columns::is_name(WAVELENGTH, &heading.name)
-}
-
-/// Whether a column has remarks, and no numbers.
-fn holds_only_text(rows: &[Row], column: usize) -> bool {
-    let contents = || rows.iter().filter_map(|row| Some(content(row.fields.get(column)?.as_bytes())));
-    contents().any(|it| it == Content::Text) && !contents().any(|it| matches!(it, Content::Number(..)))
 }

@@ -8,7 +8,7 @@ use driftwell_formats::export::{Npz, write_vtu};
 use super::{Output, Rows, picture};
 use crate::error::{Result, refuse};
 use crate::setup::Setup;
-use crate::store::{PosteriorFile, STATISTICS, Scene};
+use crate::store::{MeshlessScene, PosteriorFile, STATISTICS, Scene};
 
 /// Each field's name, and its values.
 type Named = Vec<(String, Vec<f64>)>;
@@ -25,6 +25,9 @@ pub fn export(path: &Path, output: &Output) -> Result<()> {
         return output.save(|out| out.write_all(&png));
     }
     let file = PosteriorFile::open(path)?;
+    if let Some(scene) = file.meshless()? {
+        return meshless(&file, &scene, &extension, output);
+    }
     let Some(scene) = file.scene()? else { refuse!("{} has no field to export", path.display()) };
     file.warn_if_untrustworthy();
     let mut fields = statistics(&file, &scene, "field")?;
@@ -39,6 +42,38 @@ pub fn export(path: &Path, output: &Output) -> Result<()> {
             output.save(|out| archive(out, &scene, &fields, &images.unwrap_or_default()))
         }
     }
+}
+
+fn meshless(file: &PosteriorFile, scene: &MeshlessScene, extension: &str, output: &Output) -> Result<()> {
+    if extension == "vtu" {
+        refuse!("{} has no mesh for a .vtu file; export it as .csv, .npz or .png", file.path.display());
+    }
+    file.warn_if_untrustworthy();
+    let (exhibit, readout) = (scene.exhibit(file)?, &scene.model.readout);
+    let (quantities, sites) = (readout.quantities(), &exhibit.sites);
+    let mut fields = named_statistics(&quantities, &exhibit.statistics);
+    fields.extend(
+        quantities.iter().map(|name| format!("{name}_truth")).zip(exhibit.truth.iter().flatten().cloned()),
+    );
+    if extension == "csv" {
+        return output.save(|out| Rows::at_sites(readout.axes(), sites.as_ref(), &fields).write(out));
+    }
+    output.save(|out| {
+        let (mut npz, points) = (Npz::new(out), sites.row_iter().flat_map(|site| site.iter().copied()));
+        npz.array("points", &[sites.nrows(), sites.ncols()], &points.collect::<Vec<_>>())?;
+        fields.iter().try_for_each(|(name, values)| npz.array(name, &[values.len()], values))?;
+        npz.finish()
+    })
+}
+
+/// Each statistic of each quantity, under a name such as `x_mean`.
+pub(super) fn named_statistics(quantities: &[String], statistics: &[Vec<[f64; 5]>]) -> Named {
+    let named = |(quantity, sites): (&String, &Vec<[f64; 5]>)| {
+        [0, 1, 2, 3, 4].map(|index| {
+            (format!("{quantity}_{}", STATISTICS[index]), sites.iter().map(|site| site[index]).collect())
+        })
+    };
+    quantities.iter().zip(statistics).flat_map(named).collect()
 }
 
 fn statistics(file: &PosteriorFile, scene: &Scene, group: &str) -> Result<Named> {

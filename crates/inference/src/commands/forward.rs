@@ -4,10 +4,13 @@ use std::path::Path;
 
 use driftwell_diagnostics::quantiles;
 use driftwell_fem::{Point, Space, distance};
+use driftwell_meshless::{Design, Kind, Synthetic, Table};
 use driftwell_models::{Diffusion, Forward};
-use driftwell_problem::{Formula, Problem};
+use driftwell_problem::{Formula, PdeProblem, Problem};
+use faer::MatRef;
 
 use crate::Error;
+use crate::case::read_table;
 use crate::error::{Result, refuse};
 use crate::setup::{Setup, channel_columns, chromophores, read_points};
 
@@ -27,6 +30,29 @@ pub struct Rows {
 }
 
 impl Rows {
+    pub(super) fn of(Table { frame, .. }: &Table) -> Self {
+        let row = |row: usize| frame.columns.iter().map(|series| series.values[row]).collect();
+        Self {
+            header: frame.columns.iter().map(|series| series.name.clone()).collect(),
+            values: (0..frame.lines.len()).map(row).collect(),
+        }
+    }
+
+    /// Sites with some numbers for each, under their own headings.
+    pub(super) fn at_sites(
+        axes: Vec<String>,
+        sites: MatRef<'_, f64>,
+        columns: &[(String, Vec<f64>)],
+    ) -> Self {
+        let row = |site: usize| {
+            sites.row(site).iter().copied().chain(columns.iter().map(|column| column.1[site])).collect()
+        };
+        Self {
+            header: axes.into_iter().chain(columns.iter().map(|column| column.0.clone())).collect(),
+            values: (0..sites.nrows()).map(row).collect(),
+        }
+    }
+
     /// Writes comma-separated values.
     pub fn write(self, out: impl std::io::Write) -> std::io::Result<()> {
         let header: Vec<_> = self.header.iter().map(String::as_str).collect();
@@ -36,7 +62,24 @@ impl Rows {
 
 /// The signal at each point of a table, for one formula for each field. With no resolution in the problem, it
 /// refines until the values settle.
-pub fn forward(problem: &Problem, coefficient: &[Formula], at: &Path) -> Result<Rows> {
+pub fn forward(problem: &Problem, coefficient: &[String], at: &Path) -> Result<Rows> {
+    match problem {
+        Problem::Pde(problem) => on_mesh(problem, &parse_coefficient(coefficient)?, at),
+        Problem::Meshless(problem) => {
+            let design = read_table(at, Kind::of(problem).header)?;
+            Ok(Rows::of(&Synthetic::new(problem, coefficient, Design::At(&design))?.table))
+        }
+    }
+}
+
+pub(super) fn parse_coefficient(texts: &[String]) -> Result<Vec<Formula>> {
+    texts
+        .iter()
+        .map(|text| text.parse().map_err(|error| Error::Input(format!("--coefficient: {error}"))))
+        .collect()
+}
+
+fn on_mesh(problem: &PdeProblem, coefficient: &[Formula], at: &Path) -> Result<Rows> {
     let mut setup = Setup::new(problem)?;
     require_known_equation(&setup)?;
     let points = read_points(&mut setup, at)?;

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use driftwell_meshless::KINDS;
 use driftwell_problem::Problem;
 
 use super::{Output, simulate};
@@ -10,17 +11,16 @@ use crate::Error;
 use crate::error::Result;
 
 /// A problem of one kind, and the truth from which its data are simulated.
-pub struct Template {
-    /// The model's kind.
-    pub kind: &'static str,
+struct Template {
+    kind: &'static str,
     problem: &'static str,
     truth: &'static str,
     count: usize,
     probes: &'static str,
 }
 
-/// One for each kind of model.
-pub const TEMPLATES: [Template; 3] = [
+/// One for each equation on a mesh.
+const TEMPLATES: [Template; 3] = [
     Template {
         kind: "schrodinger",
         problem: include_str!("templates/schrodinger.toml"),
@@ -44,8 +44,25 @@ pub const TEMPLATES: [Template; 3] = [
     },
 ];
 
-/// Writes the template's files into a folder, which is made if need be, and gives the problem's path.
-pub fn init(template: &Template, folder: &Path, force: bool) -> Result<PathBuf> {
+/// The kinds of model.
+pub fn kinds() -> Vec<&'static str> {
+    TEMPLATES.iter().map(|template| template.kind).chain(KINDS.iter().map(|kind| kind.name)).collect()
+}
+
+/// Writes a kind's problem and its data into a folder, which is made if need be, and gives the problem's path.
+pub fn init(kind: &str, folder: &Path, force: bool) -> Result<PathBuf> {
+    let meshless = KINDS.map(|kind| Template {
+        kind: kind.name,
+        problem: kind.template,
+        truth: "",
+        count: kind.template_rows,
+        probes: "",
+    });
+    let Some(template) =
+        TEMPLATES.iter().chain(&meshless).find(|template| template.kind.eq_ignore_ascii_case(kind))
+    else {
+        crate::error::refuse!("there is no kind {kind:?}; the kinds are {}", kinds().join(", "));
+    };
     let [problem, probes, table, truth] =
         ["problem.toml", "probes.csv", "observations.csv", "observations.truth.json"]
             .map(|name| folder.join(name));
@@ -56,15 +73,23 @@ pub fn init(template: &Template, folder: &Path, force: bool) -> Result<PathBuf> 
             taken.display()
         );
     }
-    let text = format!(
-        "{}\n# The observations were simulated, with the coefficient {}\n",
-        template.problem, template.truth
-    );
+    let coefficient = Vec::from_iter((!template.truth.is_empty()).then(|| template.truth.to_owned()));
+    let origin = match (template.count, template.truth) {
+        (0, _) => String::new(),
+        (_, "") => "\n# The observations were simulated from a draw of the prior.\n".into(),
+        (_, truth) => format!("\n# The observations were simulated, with the coefficient {truth}\n"),
+    };
     fs::create_dir_all(folder)
-        .and_then(|()| fs::write(&problem, text))
-        .and_then(|()| fs::write(&probes, template.probes))
+        .and_then(|()| fs::write(&problem, format!("{}{origin}", template.problem)))
+        .and_then(|()| if template.probes.is_empty() { Ok(()) } else { fs::write(&probes, template.probes) })
         .map_err(|error| Error::Input(format!("{} cannot be written: {error}", folder.display())))?;
-    let coefficient = template.truth.parse().expect("a template's truth is a formula");
-    simulate(&Problem::load(&problem, &[])?, &[coefficient], template.count, &Output { path: table, force })?;
+    if template.count > 0 {
+        simulate(
+            &Problem::load(&problem, &[])?,
+            &coefficient,
+            template.count,
+            &Output { path: table, force },
+        )?;
+    }
     Ok(problem)
 }

@@ -1,16 +1,20 @@
 //! Reads and validates a problem without solving it.
 
-use driftwell_param::Basis;
-use driftwell_problem::Problem;
+use driftwell_meshless::{Kind, Model};
+use driftwell_problem::{MeshlessProblem, PdeProblem, Problem};
 use serde::Serialize;
 
+use crate::case::{MeshlessInputs, raised_modes};
 use crate::error::Result;
 use crate::sampling::functional_rules;
 use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory};
 
 /// What a problem amounts to.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 pub struct Inspection {
+    /// For a model that has no mesh, its size in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     /// Of the domain.
     pub dimension: usize,
     /// Of a mesh file as given, or of a shape at the resolution where a run would start.
@@ -42,6 +46,38 @@ const PER_OBSERVATION: f64 = 130.0;
 
 /// Reads everything that a problem names, and builds its basis.
 pub fn inspect(problem: &Problem) -> Result<Inspection> {
+    match problem {
+        Problem::Pde(problem) => on_mesh(problem),
+        Problem::Meshless(problem) => meshless(problem),
+    }
+}
+
+fn meshless(problem: &MeshlessProblem) -> Result<Inspection> {
+    let MeshlessInputs { mut problem, table } = MeshlessInputs::read(problem)?;
+    if table.is_none() && Kind::of(&problem).has_observations() {
+        let model = Some(format!("{}, with no observations; only its keys were checked", problem.kind));
+        return Ok(Inspection { model, ..Inspection::default() });
+    }
+    let (model, notes) = Model::new(&mut problem, table.as_ref())?;
+    notes.iter().for_each(|note| log::warn!("{note}"));
+    let unknowns = model.unknown.names().len();
+    Ok(Inspection {
+        dimension: model.readout.axes().len(),
+        observations: model.observations,
+        model: Some(model.size),
+        unknowns,
+        memory_bytes: memory_without_mesh(unknowns),
+        notes,
+        ..Inspection::default()
+    })
+}
+
+/// Warm-up's draws and gradients take the most.
+pub(super) fn memory_without_mesh(unknowns: usize) -> u64 {
+    30_000_000 + 30_000 * unknowns as u64
+}
+
+fn on_mesh(problem: &PdeProblem) -> Result<Inspection> {
     let mut setup = Setup::new(problem)?;
     let observations = Data::read(&mut setup)?.map_or(0, |data| data.observations.values.len());
     let probes = setup.probes()?.len();
@@ -58,6 +94,7 @@ pub fn inspect(problem: &Problem) -> Result<Inspection> {
             (census.cells, census.vertices, census.measure)
         });
     Ok(Inspection {
+        model: None,
         dimension: domain.dimension(),
         cells,
         vertices,
@@ -72,15 +109,4 @@ pub fn inspect(problem: &Problem) -> Result<Inspection> {
             as u64,
         notes: setup.notes.clone(),
     })
-}
-
-/// A remark, also logged, if the basis has more modes than the user gave.
-pub(super) fn raised_modes(problem: &Problem, basis: &Basis) -> Option<String> {
-    let given = problem.prior.modes.filter(|&given| given < basis.modes() && !basis.is_piecewise())?;
-    let note = format!(
-        "prior.modes was raised from {given} to {}, so as not to split a repeated eigenvalue",
-        basis.modes()
-    );
-    log::warn!("{note}");
-    Some(note)
 }

@@ -6,7 +6,7 @@ use super::Output;
 use crate::error::{Result, refuse};
 use crate::progress::{Stages, combined};
 use crate::sampling::{Diagnosis, OF_DRAWS};
-use crate::store::{Description, Draws, PosteriorFile, Replay};
+use crate::store::{Appendix, Description, Draws, PosteriorFile, Replay};
 use crate::{Check, Problem, Progress, Simulation, Summary};
 
 /// Puts the chains of several finished runs side by side, and recomputes the fields and the verdict.
@@ -45,15 +45,12 @@ pub fn merge_parts(
         stages: combined(files.iter().flat_map(|file| file.summary.stages.iter().cloned())),
         ..first.description.clone()
     };
-    if let Some(mut whole) = whole.cloned() {
-        description.truth = Simulation::behind(&whole);
-        let mut resolved = description.parsed_problem()?;
-        resolved
-            .files_mut()
-            .into_iter()
-            .zip(whole.files_mut())
-            .for_each(|(copy, original)| copy.clone_from(original));
-        (description.ess, resolved.sampler) = (whole.sampler.ess, whole.sampler);
+    if let Some((mut whole, mut resolved)) = whole.cloned().zip(description.any_problem()) {
+        for (copy, original) in resolved.files_mut().into_iter().zip(whole.files_mut()) {
+            copy.clone_from(original);
+            description.truth = description.truth.or_else(|| Simulation::behind(&[original]));
+        }
+        (description.ess, *resolved.sampler_mut()) = (whole.sampler().ess, whole.sampler().clone());
         description.problem = resolved.to_toml();
     }
     let mut scene = first.scene()?;
@@ -63,11 +60,14 @@ pub fn merge_parts(
             Replay::new(&description, scene)?.fitted_model(&description, scene, typical.as_ref())?.into(),
         );
     }
+    let meshless = first.meshless()?;
+    let appendix =
+        scene.as_ref().map(|scene| scene as &dyn Appendix).or(meshless.as_ref().map(|scene| scene as _));
     let mut draws = Draws::begin(claim.into_journal(), description, &[])?;
     PosteriorFile::copy_draws(&files, shortest, &mut draws, &[])?;
     drop(files);
     let diagnosis = Diagnosis::of_all(&draws)?;
-    output.finish(draws, scene.as_ref(), &diagnosis, Vec::new(), &mut stages)
+    output.finish(draws, appendix, &diagnosis, Vec::new(), &mut stages)
 }
 
 fn require_sibling(file: &PosteriorFile, earlier: &[PosteriorFile]) -> Result<()> {

@@ -9,7 +9,7 @@ use driftwell_formats::journal::Journal;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
 use crate::sampling::Diagnosis;
-use crate::store::{Draws, Scene, journal_path, write_posterior};
+use crate::store::{Appendix, Draws, journal_path, write_posterior};
 use crate::{Check, Error, Summary};
 
 /// Where a command writes.
@@ -79,14 +79,15 @@ impl Output {
     pub(crate) fn finish(
         &self,
         draws: Draws,
-        scene: Option<&Scene>,
+        appendix: Option<&dyn Appendix>,
         diagnosis: &Diagnosis,
-        checks: Vec<Check>,
+        mut checks: Vec<Check>,
         stages: &mut Stages<'_>,
     ) -> Result<Summary> {
+        checks.extend(appendix.map(|appendix| appendix.checks(&draws)).transpose()?.into_iter().flatten());
         let mut summary = diagnosis.summary(&draws, checks, stages.so_far(), true)?;
         stages.begin("writing");
-        write_posterior(&self.path, &draws, scene, &diagnosis.estimates, &mut summary)?;
+        write_posterior(&self.path, &draws, appendix, &diagnosis.estimates, &mut summary)?;
         draws.into_journal().remove()?;
         Ok(summary)
     }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use driftwell_diagnostics::describe_values;
 use driftwell_fem::Point;
 use driftwell_models::{Forecast, Measurements, Observations};
 use faer::Mat;
@@ -11,11 +12,13 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
 
+use super::export::named_statistics;
 use super::forward::{Rows, near_wells, rows};
+use crate::case::read_table;
 use crate::error::{Result, refuse};
 use crate::setup::{Setup, absorption, read_points, readouts};
 use crate::store::{
-    Description, MOST_DRAWS, PosteriorFile, Replay, STATISTICS, Scene, Sites, describe_values, drawn_changes,
+    Description, MOST_DRAWS, MeshlessScene, PosteriorFile, Replay, STATISTICS, Scene, Sites, drawn_changes,
 };
 
 /// Draws times rows that are held at once.
@@ -27,6 +30,17 @@ const DRAWS_AT_ONCE: usize = 128;
 /// coefficient, of any concentrations and saturation, of the state, and of a new observation.
 pub fn predict(path: &Path, at: &Path) -> Result<Rows> {
     let file = PosteriorFile::open(path)?;
+    if let Some(scene) = file.meshless()? {
+        let readout = &scene.model.readout;
+        let sites = readout.locate(&read_table(at, &readout.axes().join(","))?)?;
+        file.warn_if_untrustworthy();
+        let statistics = readout.statistics(sites.as_ref(), MeshlessScene::draws(&file)?.as_ref());
+        return Ok(Rows::at_sites(
+            readout.axes(),
+            sites.as_ref(),
+            &named_statistics(&readout.quantities(), &statistics),
+        ));
+    }
     let Some(scene) = file.scene()? else { refuse!("{} has no field to predict", path.display()) };
     let mut replay = Replay::new(&file.description, &scene)?;
     let points = read_points(&mut replay.setup, at)?;

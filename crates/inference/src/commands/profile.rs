@@ -7,15 +7,16 @@ use driftwell_diagnostics::Diagnoser;
 use driftwell_lanes::{InstructionSet, Real, peak_multiply_adds};
 use driftwell_models::{Elliptic, Measurements, Observations, Statistics};
 use driftwell_problem::Problem;
-use driftwell_sampler::Ensemble;
+use driftwell_sampler::{Ensemble, Target};
 use faer::{Mat, MatRef};
 use serde::Serialize;
 
-use super::run::{job, read};
-use crate::error::Result;
-use crate::plan::{Aim, Plan, settle};
+use super::inspect::memory_without_mesh;
+use crate::case::read;
+use crate::error::{Result, refuse};
+use crate::plan::{Aim, Plan};
 use crate::progress::Stages;
-use crate::sampling::Quantities;
+use crate::sampling::Job;
 use crate::setup::{Inputs, estimate_memory};
 use crate::{Progress, Stage};
 
@@ -39,6 +40,23 @@ pub struct StepProfile {
     pub statistics: Statistics,
 }
 
+/// The cost of a gradient, in phases if the model has any.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Step {
+    /// Of an equation on a mesh.
+    Phased(StepProfile),
+    /// Of any other model.
+    Whole {
+        /// The length of the state.
+        unknowns: usize,
+        /// For each chain, in microseconds of one core.
+        gradient_us: f64,
+        /// Empty.
+        phases: [(); 0],
+    },
+}
+
 /// The exact gradient on one variation of the problem.
 #[derive(Clone, Debug, Serialize)]
 pub struct SweepRow {
@@ -58,9 +76,9 @@ pub struct SweepRow {
 pub struct Profile {
     /// The exact gradient.
     #[serde(flatten)]
-    pub exact: StepProfile,
+    pub exact: Step,
     /// The cheaper one that steers paths, if any does.
-    pub path: Option<StepProfile>,
+    pub path: Option<Step>,
     /// The number of modes.
     pub modes: usize,
     /// The number of observations.
@@ -86,18 +104,20 @@ pub struct Profile {
 /// Fits the problem, warms up, and times gradients and a pilot run.
 pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Result<Profile> {
     let mut stages = Stages::new(progress);
-    let inputs = read(problem, &mut stages)?;
-    let (plan, model, _) = settle(&inputs, Aim::Sampling, &mut stages)?;
-    let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
-    let (model, target) = plan.target(&inputs, model);
-    let job = job(&inputs, &plan, (&model, &target), &quantities, 0)?;
+    let case = read(problem, &mut stages)?;
+    let fitted = case.settle(Aim::Sampling, &mut stages)?;
+    let (job, options, on_mesh) = (fitted.job(0)?, problem.sampler(), fitted.on_mesh());
+    if sweep && on_mesh.is_none() {
+        refuse!("--sweep varies a mesh, and this model has none; vary its keys with --set");
+    }
+    let Job { target, quantities, .. } = job;
     let tuned = job.warm_up(&mut stages)?;
-    let (tuning, chains, before) = (&tuned.warmed.tuning, problem.sampler.chains, stages.so_far());
+    let (tuning, chains, before) = (&tuned.warmed.tuning, options.chains, stages.so_far());
 
     stages.begin("pilot run");
-    let draws = ((PILOT_WORK / tuning.cost(&target) / (chains * tuned.thin) as f64) as usize)
+    let draws = ((PILOT_WORK / tuning.cost(target) / (chains * tuned.thin) as f64) as usize)
         .clamp(PILOT_DRAWS[0], PILOT_DRAWS[1]);
-    let mut ensemble = Ensemble::new(&target, tuning, job.streams(), &tuned.warmed.chains);
+    let mut ensemble = Ensemble::new(target, tuning, job.streams(), &tuned.warmed.chains);
     let start = Instant::now();
     let trace = ensemble.advance(draws, tuned.thin);
     let (values, seconds) = (quantities.of(trace.positions.as_ref()), start.elapsed().as_secs_f64());
@@ -106,24 +126,35 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
     let sizes = (0..values.ncols()).map(|column| diagnoser.diagnose(values.col_as_slice(column)).ess());
     let ess = sizes.filter(|&ess| ess > 0.0).fold(f64::NAN, f64::min);
     let gradients = trace.reports.iter().map(|report| f64::from(report.steps)).sum::<f64>();
-    let pilots = problem
-        .sampler
-        .draws
-        .map_or(problem.sampler.ess.unwrap_or(0.0) / ess, |wanted| wanted as f64 / draws as f64);
+    let pilots =
+        options.draws.map_or(options.ess.unwrap_or(0.0) / ess, |wanted| wanted as f64 / draws as f64);
 
     stages.begin("timing");
-    let last_draws =
-        Mat::from_fn(chains.min(16), values.ncols(), |chain, k| values[((chain + 1) * draws - 1, k)]);
-    let (modes, parameters) =
-        (plan.layout.modes(), quantities.columns.parameters(last_draws.as_ref()).transpose().to_owned());
+    let last_of = |chain: usize| (chain + 1) * draws - 1;
+    let last_draws = Mat::from_fn(chains.min(16), values.ncols(), |chain, k| values[(last_of(chain), k)]);
+    let last_states = Mat::from_fn(trace.positions.nrows(), chains.min(16), |k, chain| {
+        trace.positions[(k, last_of(chain))]
+    });
+    let on_mesh = on_mesh
+        .map(|fit| (fit, fit.quantities.columns.parameters(last_draws.as_ref()).transpose().to_owned()));
+    let step = |level: Option<usize>| match &on_mesh {
+        Some((fit, parameters)) => Step::Phased(time(&fit.model, level, parameters.as_ref())),
+        None => time_whole(
+            level.and_then(|level| target.approximation(level)).unwrap_or(target),
+            last_states.as_ref(),
+        ),
+    };
+    let modes = on_mesh.as_ref().map_or(last_states.nrows(), |(fit, _)| fit.plan.layout.modes());
     Ok(Profile {
-        exact: time(&model, None, parameters.as_ref()),
-        path: tuning.approximation.map(|level| time(&model, Some(level), parameters.as_ref())),
+        exact: step(None),
+        path: tuning.approximation.map(|level| step(Some(level))),
         modes,
-        observations: inputs.observations.values.len(),
+        observations: fitted.observations(),
         instruction_set: InstructionSet::current().name(),
         threads: rayon::current_num_threads(),
-        memory_bytes: estimate_memory(&inputs.setup, plan.resolution, modes) as u64,
+        memory_bytes: on_mesh.as_ref().map_or(memory_without_mesh(modes), |(fit, _)| {
+            estimate_memory(&fit.inputs.setup, fit.plan.resolution, modes) as u64
+        }),
         gradients_per_ess: gradients / ess,
         exact_solves_per_ess: if tuning.approximation.is_some() {
             trace.reports.len() as f64 * tuned.thin as f64
@@ -132,8 +163,25 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
         } / ess,
         forecast_seconds: before.iter().map(|stage| stage.seconds).sum::<f64>() + pilots * seconds,
         stages: before,
-        sweep: if sweep { variations(&inputs, &plan, &model, parameters.as_ref())? } else { Vec::new() },
+        sweep: match &on_mesh {
+            Some((fit, parameters)) if sweep => {
+                variations(fit.inputs, &fit.plan, &fit.model, parameters.as_ref())?
+            }
+            _ => Vec::new(),
+        },
     })
+}
+
+fn time_whole(target: &dyn Target, states: MatRef<'_, f64>) -> Step {
+    let (unknowns, chains) = states.shape();
+    let (mut evaluator, mut densities, mut gradients) =
+        (target.evaluator(chains), vec![0.0; chains], Mat::zeros(unknowns, chains));
+    let (start, mut count) = (Instant::now(), 0);
+    while start.elapsed().as_secs_f64() < TIMING {
+        evaluator.evaluate(states, &mut densities, Some(gradients.as_mut()));
+        count += chains;
+    }
+    Step::Whole { unknowns, gradient_us: 1e6 * start.elapsed().as_secs_f64() / count as f64, phases: [] }
 }
 
 fn time(model: &Elliptic, level: Option<usize>, parameters: MatRef<'_, f64>) -> StepProfile {

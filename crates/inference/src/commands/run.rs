@@ -2,22 +2,17 @@
 
 use driftwell_formats::journal::Journal;
 use driftwell_lanes::InstructionSet;
-use driftwell_models::Elliptic;
-use driftwell_problem::{Centre, Method, Problem};
-use driftwell_sampler::Target;
+use driftwell_problem::{Problem, Sampler};
 
 use super::Output;
 use super::output::Claim;
+use crate::case::{Case, read};
 use crate::error::{Result, refuse};
-use crate::plan::{Aim, Plan, settle};
+use crate::plan::Aim;
 use crate::progress::Stages;
-use crate::sampling::{Diagnosis, Job, Quantities, functional_rules, unsampled_round};
-use crate::setup::{Inputs, spectra_of};
-use crate::store::{
-    Description, Draws, Fingerprint, NoiseFound, PosteriorFile, Scene, decode, encode, journal_path,
-    require_room_for_pointwise,
-};
-use crate::{Check, Progress, Simulation, Summary};
+use crate::sampling::{Diagnosis, unsampled_round};
+use crate::store::{Description, Draws, PosteriorFile, journal_path};
+use crate::{Progress, Summary};
 
 /// Chains and draws of the Laplace approximation that `map` records.
 const LAPLACE_DRAWS: [usize; 2] = [4, 1000];
@@ -33,43 +28,42 @@ pub fn run(
 ) -> Result<Summary> {
     let mut stages = Stages::new(progress);
     let fresh = (!resume).then(|| output.claim("extend it with --resume, ")).transpose()?;
-    let inputs = read(problem, &mut stages)?;
+    let (case, options) = (read(problem, &mut stages)?, problem.sampler());
     let start = match fresh {
         Some(claim) => Start::Afresh(claim),
-        None => find_saved(&inputs, output, shard)?,
+        None => find_saved(&*case, options, output, shard)?,
     };
-    let (plan, model, quantities, mut draws, settled) = match start {
+    let (fitted, mut draws, settled) = match start {
         Start::Finished(summary) => return Ok(*summary),
         Start::Afresh(claim) => {
-            let (plan, model, checks) = settle(&inputs, Aim::Sampling, &mut stages)?;
-            let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
-            let mut description = describe(&inputs, &plan, &model, &quantities, checks, &stages);
-            description.streams = vec![[problem.sampler.seed, shard]];
-            let draws = Draws::begin(claim.into_journal(), description, &encode(&plan))?;
+            let fitted = case.settle(Aim::Sampling, &mut stages)?;
+            let description = Description {
+                streams: vec![[options.seed, shard]],
+                stages: stages.so_far(),
+                ..fitted.describe()
+            };
+            let draws = Draws::begin(claim.into_journal(), description, &fitted.plan())?;
             stages = Stages::new(progress);
-            (plan, model, quantities, draws, false)
+            (fitted, draws, false)
         }
         Start::Saved { mut draws, settled } => {
             log::info!("resuming from {} draws in each chain", draws.count());
-            let plan = match decode::<Plan>(&draws.state()?[0]) {
-                Some(plan) => plan,
+            stages.begin("basis");
+            let fitted = match case.restore(&draws.state()?[0], &draws.description)? {
+                Some(fitted) => fitted,
                 None => {
-                    let plan = settle(&inputs, Aim::Sampling, &mut stages)?.0;
-                    draws.replace_plan(&encode(&plan))?;
-                    plan
+                    let fitted = case.settle(Aim::Sampling, &mut stages)?;
+                    draws.replace_plan(&fitted.plan())?;
+                    fitted
                 }
             };
-            stages.begin("basis");
-            let model = plan.model(&inputs)?;
-            let quantities = Quantities::new(&inputs, &model, &plan.layout)?;
-            let description = &mut draws.description;
-            if quantities.columns != description.columns {
+            let (description, now) = (&mut draws.description, fitted.describe());
+            if now.columns != description.columns {
                 refuse!(
                     "this release chooses other modes than the saved run; start again under another name with -o"
                 );
             }
-            (description.problem, description.ess) =
-                (plan.resolve(&inputs, &model).to_toml(), problem.sampler.ess);
+            (description.problem, description.ess) = (now.problem, now.ess);
             if description.instruction_set != InstructionSet::current().name() {
                 let note = format!(
                     "begun with {} instructions: valid, but not identical to an unbroken run",
@@ -78,120 +72,32 @@ pub fn run(
                 log::warn!("{note}");
                 description.notes.push(note);
             }
-            (plan, model, quantities, *draws, settled)
+            (fitted, *draws, settled)
         }
     };
-    let (model, target) = plan.target(&inputs, model);
-    let (diagnosis, checks) = job(&inputs, &plan, (&model, &target), &quantities, shard)?.sample(
-        &mut draws,
-        settled,
-        &mut stages,
-    )?;
-    output.finish(
-        draws,
-        Some(&Scene::new(&inputs, &model, plan.layout.noise)),
-        &diagnosis,
-        checks,
-        &mut stages,
-    )
+    let (diagnosis, checks) = fitted.job(shard)?.sample(&mut draws, settled, &mut stages)?;
+    output.finish(draws, Some(&*fitted.appendix()), &diagnosis, checks, &mut stages)
 }
 
 /// Stops at the mode, and records draws of the Laplace approximation there.
 pub fn map(problem: &Problem, output: &Output, progress: &dyn Progress) -> Result<Summary> {
     let (mut stages, claim) = (Stages::new(progress), output.claim("")?);
-    let inputs = read(problem, &mut stages)?;
-    let (plan, model, checks) = settle(&inputs, Aim::Mode, &mut stages)?;
-    let (quantities, [chains, count]) = (Quantities::new(&inputs, &model, &plan.layout)?, LAPLACE_DRAWS);
+    let case = read(problem, &mut stages)?;
+    let (fitted, [chains, count]) = (case.settle(Aim::Mode, &mut stages)?, LAPLACE_DRAWS);
     let description = Description {
         method: "laplace".into(),
         chains,
         ess: None,
-        ..describe(&inputs, &plan, &model, &quantities, checks, &stages)
+        stages: stages.so_far(),
+        ..fitted.describe()
     };
-    let mut draws = Draws::begin(claim.into_journal(), description, &[])?;
+    let (mut draws, job) = (Draws::begin(claim.into_journal(), description, &[])?, fitted.job(0)?);
     draws.append(
-        unsampled_round(&quantities, plan.laplace.fixed_draws(chains * count).as_ref()).as_ref(),
+        unsampled_round(job.quantities, job.laplace.fixed_draws(chains * count).as_ref()).as_ref(),
         &[],
     )?;
-    let (diagnosis, model) = (Diagnosis::of_all(&draws)?, plan.target(&inputs, model).0);
-    output.finish(
-        draws,
-        Some(&Scene::new(&inputs, &model, plan.layout.noise)),
-        &diagnosis,
-        Vec::new(),
-        &mut Stages::new(progress),
-    )
-}
-
-pub(super) fn read(problem: &Problem, stages: &mut Stages<'_>) -> Result<Inputs> {
-    stages.begin("reading");
-    let inputs = Inputs::read(problem)?;
-    // A mistake in a region should not wait for the fit.
-    functional_rules(&inputs.setup)?;
-    require_room_for_pointwise(&inputs)?;
-    Ok(inputs)
-}
-
-pub(super) fn job<'a>(
-    inputs: &'a Inputs,
-    plan: &'a Plan,
-    (model, target): (&Elliptic, &'a dyn Target),
-    quantities: &'a Quantities,
-    shard: u64,
-) -> Result<Job<'a>> {
-    let (modes, observations) = (plan.layout.modes() as f64, inputs.observations.values.len() as f64);
-    let theory_radius =
-        modes.powf(-4.0 / inputs.setup.domain.dimension() as f64) / observations.max(3.0).ln();
-    let options = &inputs.setup.problem.sampler;
-    let is_centred_apart = options.method == Method::Ula && options.proxy.centre == Centre::Initialiser;
-    let centre = is_centred_apart.then(|| plan.initialiser(inputs, model)).transpose()?;
-    Ok(Job { target, laplace: &plan.laplace, quantities, options, shard, theory_radius, centre })
-}
-
-fn describe(
-    inputs: &Inputs,
-    plan: &Plan,
-    model: &Elliptic,
-    quantities: &Quantities,
-    checks: Vec<Check>,
-    stages: &Stages<'_>,
-) -> Description {
-    let (problem, space, modes) =
-        (&inputs.setup.problem, model.space(), model.parameterisation().basis.modes());
-    let is_piecewise = model.parameterisation().basis.is_piecewise();
-    let mut notes = inputs.setup.notes.clone();
-    notes.extend(super::inspect::raised_modes(problem, &model.parameterisation().basis));
-    notes.extend(plan.noise_notes(inputs));
-    let first_wavelength = spectra_of(problem).map(|spectra| spectra.wavelengths[0]);
-    notes.extend(
-        first_wavelength
-            .map(|first| format!("the absorption that is reported is that at the wavelength {first}")),
-    );
-    Description {
-        coefficient: inputs.setup.coefficient_name().into(),
-        noise: NoiseFound { sd: plan.layout.noise, shape: plan.noise },
-        format_version: Description::FORMAT_VERSION,
-        problem: plan.resolve(inputs, model).to_toml(),
-        fingerprint: Fingerprint::new(inputs),
-        streams: Vec::new(),
-        instruction_set: InstructionSet::current().name().into(),
-        method: problem.sampler.method.name().into(),
-        model: format!(
-            "{} observations, {modes} {}, {} mesh nodes ({} = {})",
-            inputs.observations.values.len(),
-            if is_piecewise { "pieces" } else { "modes" },
-            space.node_count(),
-            inputs.setup.domain.key(),
-            plan.resolution
-        ),
-        ess: problem.sampler.ess,
-        chains: problem.sampler.chains,
-        columns: quantities.columns.clone(),
-        checks,
-        notes,
-        stages: stages.so_far(),
-        truth: Simulation::behind(problem),
-    }
+    let diagnosis = Diagnosis::of_all(&draws)?;
+    output.finish(draws, Some(&*fitted.appendix()), &diagnosis, Vec::new(), &mut Stages::new(progress))
 }
 
 enum Start {
@@ -206,9 +112,8 @@ enum Start {
 }
 
 /// What `--resume` has to go on from: the journal, unless the finished file is further on.
-fn find_saved(inputs: &Inputs, output: &Output, shard: u64) -> Result<Start> {
-    let (options, fingerprint, path) =
-        (&inputs.setup.problem.sampler, Fingerprint::new(inputs), journal_path(&output.path));
+fn find_saved(case: &dyn Case, options: &Sampler, output: &Output, shard: u64) -> Result<Start> {
+    let (fingerprint, path) = (case.fingerprint(), journal_path(&output.path));
     let difference = |saved: &Description| match saved.streams[..] {
         [] => Some("it comes from `map`, which has no chains".to_string()),
         [stream] if stream == [options.seed, shard] => saved.fingerprint.difference(&fingerprint),
@@ -253,15 +158,15 @@ fn find_saved(inputs: &Inputs, output: &Output, shard: u64) -> Result<Start> {
         summary.checks.iter().all(|check| check.passed || !["ess", "rhat"].contains(&check.name.as_str()));
     let same_budget = file
         .description
-        .parsed_problem()
-        .is_ok_and(|saved| saved.sampler.max_gradients == options.max_gradients);
+        .any_problem()
+        .is_some_and(|saved| saved.sampler().max_gradients == options.max_gradients);
     let is_enough = match (options.draws, options.ess) {
         (Some(draws), _) => draws <= summary.draws,
         (None, ess) => {
             (has_mixed && ess <= Some(summary.ess)) || (ess == file.description.ess && same_budget)
         }
     };
-    if is_enough && (file.has_log_likelihood() || !inputs.setup.problem.output.log_likelihood) {
+    if is_enough && (file.has_log_likelihood() || !case.wants_log_likelihood()) {
         log::info!("{} is finished, and nothing more is asked for", output.path.display());
         return Ok(Start::Finished(Box::new(file.summary)));
     }

@@ -1,6 +1,6 @@
 //! The samplers, the verdict and the posterior file, for a density that the caller supplies.
 
-use driftwell_lanes::{InstructionSet, Interrupt};
+use driftwell_lanes::Interrupt;
 use driftwell_param::{Extra, Layout, Role};
 use driftwell_problem::{Centre, Sampler};
 use driftwell_sampler::{Cost, Evaluator, Gaussian, Target, approximate};
@@ -10,7 +10,7 @@ use super::Output;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
 use crate::sampling::{Job, Quantities};
-use crate::store::{Description, Draws, Fingerprint};
+use crate::store::{Description, Draws};
 use crate::{Error, Progress, Summary};
 
 /// The Laplace approximation is a dense matrix.
@@ -45,23 +45,10 @@ pub fn sample(
     // The proxy falls back on a prior, so split off a Gaussian factor that is wider than the density.
     target.prior =
         Gaussian::diagonal(laplace.mean.clone(), laplace.scales.iter().map(|scale| 3.0 * scale).collect());
+    let size = format!("a function of {} coordinates", initial.len());
     let description = Description {
-        format_version: Description::FORMAT_VERSION,
-        problem: String::new(),
-        fingerprint: Fingerprint::blank(),
         streams: vec![[options.seed, 0]],
-        instruction_set: InstructionSet::current().name().into(),
-        method: options.method.name().into(),
-        model: format!("a function of {} coordinates", initial.len()),
-        ess: options.ess,
-        chains: options.chains,
-        columns: quantities.columns.clone(),
-        checks: Vec::new(),
-        notes: Vec::new(),
-        stages: Vec::new(),
-        coefficient: "theta".into(),
-        noise: Default::default(),
-        truth: None,
+        ..Description::new(options, "theta", size, quantities.columns.clone())
     };
     let mut draws = Draws::begin(claim.into_journal(), description, &[])?;
     let job = Job {

@@ -1,14 +1,15 @@
 //! Synthetic observations.
 
+use driftwell_meshless::{Design, Synthetic};
 use driftwell_models::{Correlated, correlated_noise};
 use driftwell_param::{NOISE_SD, SCALE_SD};
-use driftwell_problem::{Formula, Noise, Problem};
+use driftwell_problem::{Formula, Noise, PdeProblem, Problem};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
 use super::Output;
-use super::forward::{known_fields, require_known_equation, rows, settled_values};
+use super::forward::{Rows, known_fields, parse_coefficient, require_known_equation, rows, settled_values};
 
 use crate::error::{Result, refuse};
 use crate::setup::{Setup, readouts};
@@ -24,13 +25,45 @@ const WITNESSES: usize = 8;
 /// field or else a draw of the prior. The seed is `sampler.seed`.
 pub fn simulate(
     problem: &Problem,
-    coefficient: &[Formula],
+    coefficient: &[String],
     count: usize,
     output: &Output,
 ) -> Result<Simulation> {
-    let (mut truth, beside) =
-        (Simulation::default(), Output { path: Simulation::path(&output.path), ..*output });
+    let beside = Output { path: Simulation::path(&output.path), ..*output };
     [output, &beside].into_iter().try_for_each(|output| output.require_free(""))?;
+    let (table, mut truth) = match problem {
+        Problem::Pde(problem) => on_mesh(problem, &parse_coefficient(coefficient)?, count)?,
+        Problem::Meshless(problem) => {
+            let made = Synthetic::new(problem, coefficient, Design::Random(count))?;
+            let (readout, mut formulas) = (Some(made.truth(problem)?), coefficient.iter().cloned());
+            let (coefficient, further) = (formulas.next(), formulas.collect());
+            (
+                Rows::of(&made.table),
+                Simulation {
+                    coefficient,
+                    further,
+                    theta: made.theta,
+                    noise: made.noise,
+                    readout,
+                    ..Simulation::default()
+                },
+            )
+        }
+    };
+    output.save(|file| table.write(file))?;
+    beside.save(|file| {
+        truth.table_hash = hash_of(&output.path)?;
+        Ok(if truth.readout.is_some() {
+            serde_json::to_writer(file, &truth)
+        } else {
+            serde_json::to_writer_pretty(file, &truth)
+        }?)
+    })?;
+    Ok(truth)
+}
+
+fn on_mesh(problem: &PdeProblem, coefficient: &[Formula], count: usize) -> Result<(Rows, Simulation)> {
+    let mut truth = Simulation::default();
     let mut setup = Setup::new(problem)?;
     let most = MOST_ROWS / setup.equation.channels();
     if !(1..=most).contains(&count) {
@@ -87,17 +120,11 @@ pub fn simulate(
         };
         values.iter_mut().zip(errors).for_each(|(value, error)| *value += sd(*value) * error);
     }
-    let table = rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value]));
-    output.save(|file| table.write(file))?;
-    beside.save(|file| {
-        truth.table_hash = hash_of(&output.path)?;
-        Ok(serde_json::to_writer_pretty(file, &truth)?)
-    })?;
-    Ok(truth)
+    Ok((rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value])), truth))
 }
 
 /// The proportional part of the noise, and its correlation, which is all of it unless a share is given.
-fn noise_shape(problem: &Problem) -> Result<(f64, Option<Correlated>)> {
+fn noise_shape(problem: &PdeProblem) -> Result<(f64, Option<Correlated>)> {
     let Some(data) = &problem.data else { return Ok((0.0, None)) };
     let given = |noise: Option<Noise>, key: &str| match noise {
         Some(Noise::Unknown) => {

@@ -1,11 +1,12 @@
 //! The coefficient and the other readouts: maps, or in one dimension bands.
 
+use driftwell_diagnostics::describe_values;
 use driftwell_report::{Axis, Colours, Figure, Ink, Mark, Panel, span};
 use faer::Mat;
 
 use super::Exhibit;
 use crate::setup::Readout;
-use crate::store::{Sites, describe_values};
+use crate::store::Sites;
 
 /// Beyond the coefficient and the saturation.
 const MOST_CHROMOPHORES: usize = 4;

@@ -50,6 +50,9 @@ impl<'a> Exhibit<'a> {
 
 /// The mean and the uncertainty of each field, with the truth and the error if that is known.
 pub(crate) fn overview(file: &PosteriorFile) -> Result<Figure> {
+    if let Some(scene) = file.meshless()? {
+        return Ok(scene.model.portrait.figures(&scene.exhibit(file)?).swap_remove(0).0);
+    }
     let Some(exhibit) = Exhibit::new(file, &file.spaced_draws(MOST_DRAWS)?)? else {
         refuse!("{} has no field to draw; its report shows the chains", file.path.display())
     };

@@ -1,10 +1,10 @@
 //! What the data add to the prior, mode by mode.
 
+use driftwell_diagnostics::describe_values;
 use driftwell_report::{Axis, Figure, Ink, Mark, Panel};
 
 use super::Exhibit;
 use crate::error::Result;
-use crate::store::describe_values;
 
 const MOST_INTERVALS: usize = 40;
 /// The 95% point of the standard normal law.

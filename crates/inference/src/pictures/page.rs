@@ -19,6 +19,9 @@ pub(crate) fn page(file: &PosteriorFile) -> Result<Page> {
         fields = drawn.estimates().into_iter().chain(drawn.draws()).collect();
         (observed, prior) = (data::figures(&exhibit)?, vec![modes::figure(&exhibit)?]);
     }
+    if let Some(scene) = file.meshless()? {
+        fields = scene.model.portrait.figures(&scene.exhibit(file)?);
+    }
     if !summary.is_approximate() {
         mixing.push(chains::figure(file, &recorded)?);
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use driftwell_diagnostics::{LEVEL, upper_tail};
 use driftwell_fem::Point;
 use driftwell_models::{Diffusion, Elliptic, Linearised};
 use driftwell_param::{Extra, Function, LEVEL_SD, Parameterisation, Role};
@@ -9,7 +10,7 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Side};
 
 use super::Fit;
-use super::residuals::{LEVEL, probability, upper_tail};
+use super::residuals::probability;
 use crate::Check;
 use crate::error::Result;
 use crate::progress::Stages;
@@ -107,8 +108,8 @@ fn freed_background(inputs: &Inputs, fit: &Fit<Elliptic>, stages: &mut Stages<'_
         model,
         layout,
         super::Hint { informed: fit.informed, laplace: None },
-        inputs.setup.problem.sampler.descent,
-        stages,
+        inputs.setup.problem.sampler.descent == driftwell_problem::Descent::Plain,
+        stages.solves(),
     )?;
     let (ratios, levels) = (freed.laplace.variance_ratios(), fit.layout.modes()..fit.layout.modes() + count);
     let squares = levels.map(|k| (freed.model.anchor()[k] / freed.laplace.scales[k]).powi(2) / ratios[k]);

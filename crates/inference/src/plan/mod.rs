@@ -1,8 +1,6 @@
 //! Settles the modes, the mesh and the hyperparameters. Nothing here depends on the seed or the shard.
 
 mod boundary;
-mod evidence;
-mod fit;
 mod gauge;
 mod initialiser;
 mod levels;
@@ -15,13 +13,14 @@ use std::sync::Arc;
 
 use driftwell_models::{Diffusion, Elliptic, Linearised, Measurements, NoiseShape, Posterior};
 use driftwell_param::Layout;
-use driftwell_problem::{Noise, Problem};
+use driftwell_problem::{Noise, PdeProblem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use fit::{Fit, Hint};
+pub(crate) use driftwell_meshless::Aim;
+pub(crate) use driftwell_models::{Fit, Hint};
 pub(crate) use initialiser::initialiser;
-pub(crate) use planner::{Aim, settle};
+pub(crate) use planner::settle;
 
 use crate::error::Result;
 use crate::setup::{Factor, Inputs};
@@ -119,7 +118,7 @@ impl Plan {
     }
 
     /// The problem with the choices written in.
-    pub fn resolve(&self, inputs: &Inputs, model: &Elliptic) -> Problem {
+    pub fn resolve(&self, inputs: &Inputs, model: &Elliptic) -> PdeProblem {
         let mut problem = inputs.setup.problem.clone();
         let resolution = Some(self.resolution);
         (problem.domain.cells, problem.domain.refine) =

@@ -15,7 +15,7 @@ use super::levels::Levels;
 use super::noise::NoiseSearch;
 use super::physics::physics_checks;
 use super::residuals::residual_checks;
-use super::{Fit, Hint, Plan, with_noise};
+use super::{Aim, Fit, Hint, Plan, with_noise};
 use crate::Check;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
@@ -37,13 +37,6 @@ const MOST_INFORMED: usize = 3000;
 const RULED_OUT: (f64, usize) = (10.0, 500);
 /// The most nodes that are chosen unasked, by dimension.
 const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
-
-/// What a fit is for.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Aim {
-    Sampling,
-    Mode,
-}
 
 /// Fits the problem, and gives the plan, the model at its mode, and the checks on the fit.
 pub(crate) fn settle(
@@ -87,15 +80,15 @@ pub(crate) fn settle(
             with_noise(fit.model, noise)?,
             fit.layout,
             hint,
-            setup.problem.sampler.descent,
-            planner.stages,
+            setup.problem.sampler.descent == Descent::Plain,
+            planner.stages.solves(),
         )?;
         if fit.laplace.distance(faer::ColRef::from_slice(&weighted_at)) < SHIFT_LIMIT / 10.0 {
             break;
         }
     }
     if aim == Aim::Mode && setup.problem.sampler.descent == Descent::Preconditioned {
-        fit = fit.polished(planner.stages)?;
+        fit = fit.polished(planner.stages.solves())?;
     }
     planner.stages.begin("checks");
     checks.extend(truncation.or_else(|| planner.truncation_advice(&fit)));
@@ -152,12 +145,18 @@ impl Planner<'_, '_> {
     fn fit(&mut self, model: Elliptic, layout: Layout, hint: Hint) -> Result<Fit<Elliptic>> {
         let (descent, mut search) =
             (self.inputs.setup.problem.sampler.descent, NoiseSearch::new(&self.inputs.noise));
-        let mut fit = Fit::new(model, layout, hint, descent, self.stages)?;
+        let mut fit = Fit::new(model, layout, hint, descent == Descent::Plain, self.stages.solves())?;
         for _ in 0..NOISE_ROUNDS {
             let Some((measurements, noise)) = search.next(&fit)? else { break };
             let model = fit.model.reweighted(Arc::new(measurements))?;
             let hint = Hint { informed: fit.informed, laplace: Some(fit.laplace) };
-            fit = Fit::new(model, Layout { noise, ..fit.layout }, hint, descent, self.stages)?;
+            fit = Fit::new(
+                model,
+                Layout { noise, ..fit.layout },
+                hint,
+                descent == Descent::Plain,
+                self.stages.solves(),
+            )?;
         }
         Ok(fit)
     }

@@ -1,25 +1,18 @@
 //! Checks that the fitted model explains the data: the residuals' size and their pattern.
 
+use driftwell_diagnostics::{LEVEL, upper_tail};
 use driftwell_fem::Point;
 use driftwell_models::{Elliptic, Observations};
 use rand::SeedableRng;
-use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::Fit;
 use crate::Check;
 use crate::setup::{Factor, Inputs};
 
-/// The chance that a test fails on a correct model.
-pub(super) const LEVEL: f64 = 1e-3;
 /// Draws that measure how much of each sum of squares the fit has absorbed.
 const DRAWS: usize = 8;
 /// The finest grid on which a pattern is sought.
 const MOST_BINS: usize = 4096;
-
-pub(super) fn upper_tail(statistic: f64, freedom: usize) -> f64 {
-    ChiSquared::new(freedom as f64)
-        .map_or(1.0, |law| if statistic.is_finite() { law.sf(statistic.max(0.0)) } else { 0.0 })
-}
 
 /// At a draw of the posterior, a correct model's residuals are distributed as the noise itself. So the
 /// mode's sums of squares, plus what a draw adds to them on average, allow for the parameters fitted.
@@ -83,15 +76,13 @@ pub(super) fn residual_checks(inputs: &Inputs, fit: &Fit<Elliptic>) -> Vec<Check
         return vec![pattern];
     }
     let ratio = variance.sqrt() / fit.layout.noise;
-    let above = upper_tail(ratio * ratio * count as f64, count);
     let advice = match (pattern.passed, &observations.sds) {
         (false, _) => "Mend the pattern in the residuals first. If the size stays wrong, set data.noise = \"unknown\".".into(),
         (true, _) if measurements.shape.proportion > 0.0 => "Correct data.noise and data.relative_noise, or set both to \"unknown\".".into(),
         (true, Some(_)) => "The sd column misstates the noise. Correct it, or set data.noise = \"unknown\" to infer a common factor.".into(),
         (true, None) => format!("The noise looks like {:.3e}, not {}. Correct data.noise, or set it to \"unknown\".", variance.sqrt(), inputs.noise.sd),
     };
-    let finding = format!("the residuals are {ratio:.3} times the stated noise");
-    let size = Check::new("residual_size", above.min(1.0 - above) >= LEVEL / 2.0, ratio, finding, advice);
+    let size = Check::residual_size(ratio, count, advice);
     // A benchmark defines its noise as it does its mesh, and often adds none to its data.
     vec![if ratio < 1.0 && !setup.problem.checks.mesh { size.advisory() } else { size }, pattern]
 }

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use driftwell_diagnostics::{Diagnoser, Estimate};
-use driftwell_problem::Problem;
 use driftwell_sampler::Proxy;
 use rayon::prelude::*;
 
@@ -19,7 +18,7 @@ const BARELY_ENOUGH: f64 = 100.0;
 /// memory. That can only understate an effective sample size.
 const MOST_DRAWS: usize = 1 << 18;
 /// The checks that are computed afresh from the draws whenever they change.
-pub(crate) const OF_DRAWS: [&str; 4] = ["ess", "rhat", "divergences", "proxy"];
+pub(crate) const OF_DRAWS: [&str; 6] = ["ess", "rhat", "divergences", "proxy", "crossings", "crystal"];
 
 /// Whether so many divergent draws could hide a part of the posterior.
 pub(super) fn too_many_divergences(count: f64, draws: usize) -> bool {
@@ -83,6 +82,7 @@ impl Diagnosis {
     pub fn slowest(&self, draws: &Draws) -> Vec<(usize, f64)> {
         let mut sizes: Vec<_> = self.free(draws).map(|(column, estimate)| (column, estimate.ess())).collect();
         sizes.sort_by(|a, b| a.1.total_cmp(&b.1));
+        sizes.extend(sizes.is_empty().then_some((0, 0.0)));
         sizes
     }
 
@@ -149,9 +149,7 @@ impl Diagnosis {
                 format!("The chains disagree; the posterior may have several modes. {longer}"),
             ),
         ];
-        let options = Problem::parse(&description.problem, "".as_ref(), &[])
-            .map(|problem| problem.sampler)
-            .unwrap_or_default();
+        let options = description.any_problem().map(|problem| problem.sampler().clone()).unwrap_or_default();
         let has_proxy = description.method == "ula";
         let is_unadjusted = has_proxy || (description.method == "theta" && !options.adjusted);
         // A kept draw counts as divergent if any step before it was.
@@ -233,8 +231,9 @@ impl Diagnosis {
             draws: draws.count(),
             ess: self.slowest(draws)[0].1,
             checks,
-            scalars: (columns.modes..)
-                .zip(&columns.scalars)
+            scalars: (columns.placed_vectors())
+                .flat_map(|(vector, range)| range.zip(&vector.labels))
+                .chain((columns.modes..).zip(&columns.scalars))
                 .map(|(column, name)| quantity(column, name))
                 .collect(),
             probes,

@@ -54,11 +54,17 @@ impl Checkpoint {
     }
 }
 
+/// From a sampler's states to the numbers that are recorded of them.
+pub(crate) trait Recorder: Sync {
+    /// A row for each state, and a column for each quantity. No row depends on the others.
+    fn of(&self, states: MatRef<'_, f64>) -> Mat<f64>;
+}
+
 /// What is to be sampled, and how.
 pub(crate) struct Job<'a> {
     pub target: &'a dyn Target,
     pub laplace: &'a Gaussian,
-    pub quantities: &'a Quantities,
+    pub quantities: &'a dyn Recorder,
     pub options: &'a Sampler,
     pub shard: u64,
     /// What `sampler.proxy.radius = "theory"` means for this problem.
@@ -320,8 +326,8 @@ impl Job<'_> {
 }
 
 /// The quantities at some states as one round, with no sampler behind them.
-pub(crate) fn unsampled_round(quantities: &Quantities, states: MatRef<'_, f64>) -> Mat<f64> {
+pub(crate) fn unsampled_round(quantities: &dyn Recorder, states: MatRef<'_, f64>) -> Mat<f64> {
     let mut values = quantities.of(states);
-    values.resize_with(states.ncols(), quantities.columns.count(), |_, _| 0.0);
+    values.resize_with(states.ncols(), values.ncols() + Stat::ALL.len(), |_, _| 0.0);
     values
 }

@@ -2,6 +2,7 @@
 
 use driftwell_fem::{Locator, Point};
 use driftwell_lanes::{Block, Linear, Width};
+use driftwell_meshless::Vector;
 use driftwell_models::Elliptic;
 use driftwell_param::{Field, Layout, Role, Sampled};
 use faer::{Mat, MatRef};
@@ -9,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::error::{Result, refuse};
 use crate::setup::{Inputs, Readout, Setup, readouts, region_weights};
-use crate::store::{BOUNDARY, Columns, Vector};
+use crate::store::{BOUNDARY, Columns};
 
 /// Names in the posterior file's group that a functional cannot take.
 const RESERVED: [&str; 9] =
@@ -57,6 +58,7 @@ impl Quantities {
                 name: BOUNDARY.into(),
                 dimension: "boundary_mode".into(),
                 length: boundary.len(),
+                ..Vector::default()
             });
         }
         origins.extend(boundary);
@@ -100,6 +102,7 @@ impl Quantities {
                 name: readout.label("probe"),
                 dimension: "point".into(),
                 length: probes.len(),
+                ..Vector::default()
             });
             quantities.origins.extend(at_probes(index));
         }
@@ -114,9 +117,10 @@ impl Quantities {
             .map_or(Ok(()), |functional| taken(&functional.0))?;
         Ok(quantities)
     }
+}
 
-    /// A row for each state, and a column for each quantity. No row depends on the others.
-    pub fn of(&self, states: MatRef<'_, f64>) -> Mat<f64> {
+impl super::Recorder for Quantities {
+    fn of(&self, states: MatRef<'_, f64>) -> Mat<f64> {
         let (layout, lanes) = (&self.layout, Width::Wide.lanes::<f64>());
         let mut values = Mat::zeros(states.ncols(), self.columns.quantities());
         let share = states.ncols().div_ceil(rayon::current_num_threads()).next_multiple_of(lanes);

@@ -3,18 +3,18 @@
 use std::path::Path;
 
 use driftwell_formats::table::Table;
-use driftwell_problem::{Model, Problem};
+use driftwell_problem::{Model, PdeProblem};
 
 use super::Setup;
 use super::spectra::spectra_of;
 use crate::error::{Result, refuse};
 
-fn wavelengths(problem: &Problem) -> &[f64] {
+fn wavelengths(problem: &PdeProblem) -> &[f64] {
     spectra_of(problem).map_or(&[], |spectra| &spectra.wavelengths)
 }
 
 /// The columns that tell channels apart in a table, each with its value for every channel.
-pub(crate) fn channel_columns(problem: &Problem) -> Vec<(&'static str, Vec<f64>)> {
+pub(crate) fn channel_columns(problem: &PdeProblem) -> Vec<(&'static str, Vec<f64>)> {
     let Model::Photoacoustic(model) = &problem.model else { return Vec::new() };
     let (lights, wavelengths) = (model.illumination.len(), wavelengths(problem));
     let channels = 0..lights * wavelengths.len().max(1);

@@ -18,7 +18,7 @@ use driftwell_fem::{Locator, Point, Space};
 use driftwell_formats::table::Image;
 use driftwell_models::{Equation, Observations};
 use driftwell_param::{Basis, Function, Link, Parameterisation};
-use driftwell_problem::{BasisKind, Formula, Functional, LinkKind, Model, Problem, Region, Scale};
+use driftwell_problem::{BasisKind, Formula, Functional, LinkKind, Model, PdeProblem, Region, Scale};
 
 pub(crate) use channels::channel_columns;
 pub(crate) use data::{Data, read_points};
@@ -36,7 +36,7 @@ pub(crate) const DEFAULT_MODES: usize = 64;
 
 /// A problem whose domain is built.
 pub(crate) struct Site {
-    pub problem: Problem,
+    pub problem: PdeProblem,
     pub domain: Arc<Domain>,
     /// On a mesh that shows the geometry, whatever resolution the fit will use.
     pub locator: Locator,
@@ -74,14 +74,14 @@ impl DerefMut for Setup {
 }
 
 impl Setup {
-    pub fn new(problem: &Problem) -> Result<Self> {
+    pub fn new(problem: &PdeProblem) -> Result<Self> {
         let mut setup = Self::with_mesh(problem, None)?;
         problem.unused_settings().into_iter().for_each(|note| setup.note(note));
         Ok(setup)
     }
 
     /// With the content of the mesh file, if it is at hand.
-    pub fn with_mesh(problem: &Problem, mesh_file: Option<Arc<Vec<u8>>>) -> Result<Self> {
+    pub fn with_mesh(problem: &PdeProblem, mesh_file: Option<Arc<Vec<u8>>>) -> Result<Self> {
         let domain = Arc::new(Domain::new(&problem.domain, mesh_file)?);
         let locator = Locator::new(domain.outline().clone());
         if let Some(point) = (!domain.is_shape()).then(|| locator.inner_wall()).flatten() {
@@ -216,7 +216,7 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(problem: &Problem) -> Result<Self> {
+    pub fn read(problem: &PdeProblem) -> Result<Self> {
         let mut setup = Setup::new(problem)?;
         let Some(Data { observations, noise, image }) = Data::read(&mut setup)? else {
             refuse!("the problem has no observations; add a [data] section with file = \"observations.csv\"");

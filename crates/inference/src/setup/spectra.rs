@@ -1,7 +1,7 @@
 //! Chromophores: their extinction at the wavelengths in use, and what is reported of them.
 
 use driftwell_formats::table;
-use driftwell_problem::{Extinction, Model, Problem, Spectra};
+use driftwell_problem::{Extinction, Model, PdeProblem, Spectra};
 use serde::{Deserialize, Serialize};
 
 use super::Site;
@@ -49,12 +49,12 @@ pub(crate) fn plain_name(name: &str) -> String {
     name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_")
 }
 
-pub(crate) fn spectra_of(problem: &Problem) -> Option<&Spectra> {
+pub(crate) fn spectra_of(problem: &PdeProblem) -> Option<&Spectra> {
     if let Model::Photoacoustic(model) = &problem.model { model.spectra.as_ref() } else { None }
 }
 
 /// Each chromophore's name and extinctions, once the problem is resolved.
-pub(crate) fn chromophores(problem: &Problem) -> &[(String, Vec<f64>)] {
+pub(crate) fn chromophores(problem: &PdeProblem) -> &[(String, Vec<f64>)] {
     if let Some(Spectra { extinction: Extinction::Table(table), .. }) = spectra_of(problem) {
         table
     } else {
@@ -63,7 +63,7 @@ pub(crate) fn chromophores(problem: &Problem) -> &[(String, Vec<f64>)] {
 }
 
 /// The absorption at one wavelength, in the user's unit.
-pub(crate) fn absorption(problem: &Problem, wavelength: usize) -> Readout {
+pub(crate) fn absorption(problem: &PdeProblem, wavelength: usize) -> Readout {
     match chromophores(problem) {
         [] => Readout::only(),
         table => {
@@ -73,7 +73,7 @@ pub(crate) fn absorption(problem: &Problem, wavelength: usize) -> Readout {
 }
 
 /// The coefficient, at the first wavelength if there are several; then each concentration, and the saturation.
-pub(crate) fn readouts(problem: &Problem) -> Vec<Readout> {
+pub(crate) fn readouts(problem: &PdeProblem) -> Vec<Readout> {
     let table = chromophores(problem);
     let among = |names: &[String]| {
         table.iter().map(|column| f64::from(names.contains(&column.0))).collect::<Vec<_>>()

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use driftwell_lanes::InstructionSet;
+use driftwell_meshless::{Table, Vector};
 use driftwell_models::NoiseShape;
-use driftwell_problem::{Geometry, Noise, Problem};
+use driftwell_problem::{Geometry, MeshlessProblem, Noise, PdeProblem, Problem, Sampler, Value};
 use driftwell_sampler::Report;
 use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
@@ -48,10 +50,35 @@ pub(crate) struct NoiseFound {
 }
 
 impl Description {
-    pub const FORMAT_VERSION: i64 = super::FORMAT_VERSION;
+    /// Of draws that have no problem file, no checks and no stream yet.
+    pub fn new(options: &Sampler, subject: &str, model: String, columns: Columns) -> Self {
+        Self {
+            format_version: super::FORMAT_VERSION,
+            problem: String::new(),
+            fingerprint: Fingerprint::default(),
+            streams: Vec::new(),
+            instruction_set: InstructionSet::current().name().into(),
+            method: options.method.name().into(),
+            model,
+            ess: options.ess,
+            chains: options.chains,
+            columns,
+            checks: Vec::new(),
+            notes: Vec::new(),
+            stages: Vec::new(),
+            coefficient: subject.into(),
+            noise: NoiseFound::default(),
+            truth: None,
+        }
+    }
 
-    pub fn parsed_problem(&self) -> crate::error::Result<Problem> {
-        Ok(Problem::parse(&self.problem, "".as_ref(), &[])?)
+    /// Nothing for a density that a caller supplied.
+    pub fn any_problem(&self) -> Option<Problem> {
+        Problem::parse(&self.problem, "".as_ref(), &[]).ok()
+    }
+
+    pub fn parsed_problem(&self) -> crate::error::Result<PdeProblem> {
+        Ok(PdeProblem::parse(&self.problem, "".as_ref(), &[])?)
     }
 
     pub fn to_json(&self) -> String {
@@ -67,9 +94,9 @@ impl Description {
                     description.notes.iter().any(|note| note.starts_with("data.noise has no effect"));
                 description.noise.sd =
                     if let (Some(Noise::Fixed(sd)), false) = (noise, is_overridden) { sd } else { 1.0 };
-                Ok(Self { format_version: Self::FORMAT_VERSION, ..description })
+                Ok(Self { format_version: super::FORMAT_VERSION, ..description })
             }
-            Ok(description) if description.format_version == Self::FORMAT_VERSION => Ok(description),
+            Ok(description) if description.format_version == super::FORMAT_VERSION => Ok(description),
             _ => crate::error::refuse!(
                 "{} is not in a format that this release reads; a newer Driftwell may have written it",
                 path.display()
@@ -90,14 +117,6 @@ pub(crate) struct Columns {
     pub functionals: Vec<(String, Option<f64>)>,
     #[serde(default)]
     pub vectors: Vec<Vector>,
-}
-
-/// The boundary's modes, or another readout at the probes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Vector {
-    pub name: String,
-    pub dimension: String,
-    pub length: usize,
 }
 
 /// The name of the boundary's modes.
@@ -167,7 +186,11 @@ impl Columns {
         } else if let Some((vector, columns)) =
             self.placed_vectors().find(|placed| placed.1.contains(&column))
         {
-            format!("{}[{}]", vector.name, column - columns.start)
+            let (index, count) = (column - columns.start, vector.components.len().max(1));
+            let first =
+                vector.labels.get(index / count).cloned().unwrap_or_else(|| (index / count).to_string());
+            let last = vector.components.get(index % count).map(|name| format!(", {name}"));
+            format!("{}[{first}{}]", vector.name, last.unwrap_or_default())
         } else {
             self.functionals[column - self.probes().end].0.clone()
         }
@@ -207,7 +230,7 @@ impl Stat {
 }
 
 /// What must be unchanged for draws to belong together. Files count by their content, not their names.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint {
     /// The problem as given, less its paths, its seed and its length.
     settings: String,
@@ -216,11 +239,14 @@ pub(crate) struct Fingerprint {
     probes: u64,
 }
 
+fn forget_length(sampler: &mut Sampler) {
+    (sampler.ess, sampler.draws, sampler.max_gradients, sampler.seed) = (None, None, None, 0);
+}
+
 impl Fingerprint {
     pub fn new(inputs: &Inputs) -> Self {
         let mut problem = inputs.setup.problem.clone();
-        (problem.sampler.ess, problem.sampler.draws, problem.sampler.max_gradients, problem.sampler.seed) =
-            (None, None, None, 0);
+        forget_length(&mut problem.sampler);
         problem.output = Default::default();
         if let Some(data) = &mut problem.data {
             (data.files, data.mask) = (vec!["data".into()], None);
@@ -247,9 +273,17 @@ impl Fingerprint {
         Self { settings: problem.to_toml(), observations: data.digest(), mesh: mesh.digest(), probes }
     }
 
-    /// Of a density that has no problem file.
-    pub fn blank() -> Self {
-        Self { settings: String::new(), observations: 0, mesh: 0, probes: 0 }
+    pub fn of_meshless(problem: &MeshlessProblem, table: Option<&Table>) -> Self {
+        let (mut problem, mut data) = (problem.clone(), Xxh3::new());
+        forget_length(&mut problem.sampler);
+        if let Some(table) = table {
+            problem.set("data.file", Some(Value::Path("data".into())));
+            for series in &table.frame.columns {
+                data.update(format!("{:?}", (&series.name, &series.levels)).as_bytes());
+                data.update(bytemuck::cast_slice(&series.values));
+            }
+        }
+        Self { settings: problem.to_toml(), observations: data.digest(), ..Self::default() }
     }
 
     /// How another differs from this one, in words.

@@ -1,6 +1,6 @@
 //! Moments and quantiles of the fields at fixed points.
 
-use driftwell_diagnostics::quantiles;
+use driftwell_diagnostics::describe_values;
 use driftwell_fem::Point;
 use driftwell_param::{Link, Parameterisation, Sampled};
 use faer::{ColRef, Mat, MatRef};
@@ -13,15 +13,6 @@ pub(crate) const STATISTICS: [&str; 6] = ["mean", "sd", "q05", "q50", "q95", "ma
 /// Evenly spaced draws that are enough for a picture: a quantile's error is then 0.03 sd.
 pub(crate) const MOST_DRAWS: usize = 4096;
 const POINTS_AT_ONCE: usize = 64;
-
-/// The first five statistics of some values, whose order is lost.
-pub(crate) fn describe_values(values: &mut [f64]) -> [f64; 5] {
-    let mean = values.iter().sum::<f64>() / values.len() as f64;
-    let variance =
-        values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64;
-    let [low, median, high] = quantiles(values, [0.05, 0.5, 0.95]);
-    [mean, variance.sqrt(), low, median, high]
-}
 
 /// All that turns parameters into fields at some points.
 pub(crate) struct Sites {

@@ -4,6 +4,7 @@ mod description;
 mod draws;
 mod fields;
 mod image;
+mod meshless;
 mod pointwise;
 mod posterior;
 mod replay;
@@ -12,11 +13,12 @@ mod scene;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use description::{BOUNDARY, Columns, Description, Fingerprint, NoiseFound, Stat, Vector};
+pub(crate) use description::{BOUNDARY, Columns, Description, Fingerprint, NoiseFound, Stat};
 pub(crate) use draws::{Draws, journal_path};
-pub(crate) use fields::{MOST_DRAWS, STATISTICS, Sites, describe_values};
+pub(crate) use fields::{MOST_DRAWS, STATISTICS, Sites};
+pub(crate) use meshless::MeshlessScene;
 pub(crate) use pointwise::require_room_for_pointwise;
-pub(crate) use posterior::{PosteriorFile, write_posterior};
+pub(crate) use posterior::{Appendix, PosteriorFile, write_posterior};
 pub(crate) use replay::{Replay, drawn_changes};
 pub(crate) use scene::{Scene, shown_space};
 

@@ -7,32 +7,49 @@ use driftwell_diagnostics::Estimate;
 use driftwell_formats::netcdf::{Reader, Writer};
 use faer::{Mat, MatRef};
 
-use super::{Columns, Description, Draws, FORMAT_VERSION, Scene, Stat, journal_path};
-use crate::Summary;
+use super::{Columns, Description, Draws, FORMAT_VERSION, MeshlessScene, Scene, Stat, journal_path};
 use crate::error::{Result, refuse};
 use crate::setup::Setup;
 use crate::truth::Fields;
+use crate::{Check, Summary};
 
 /// The parts of the sampler's state, as [`Draws::state`] gives them.
 const STATE: [&str; 3] = ["plan", "tuning", "checkpoint"];
 /// Bytes of state in a row, since each index along a dimension costs a coordinate.
 const STATE_ROW: usize = 512;
+const COMPONENT: &str = "component";
 
 /// Some adjacent columns, as one variable of the file.
 struct Variable {
     group: &'static str,
     name: String,
     columns: Range<usize>,
-    /// The name of the dimension after chain and draw, if there is one.
-    dimension: Option<String>,
+    /// The name and the length of each dimension after chain and draw.
+    dimensions: Vec<(String, usize)>,
+}
+
+/// What a model adds to its draws.
+pub(crate) trait Appendix {
+    /// Gives the least and greatest mean of the field, and its median sd.
+    fn write(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>>;
+
+    /// The model's own checks on the draws.
+    fn checks(&self, _draws: &Draws) -> Result<Vec<Check>> {
+        Ok(Vec::new())
+    }
 }
 
 fn variables(description: &Description) -> Vec<Variable> {
     let columns: &Columns = &description.columns;
-    let vectors = [("theta", 0..columns.modes, "mode"), ("probe", columns.probes(), "point")];
-    let further =
-        columns.placed_vectors().map(|(vector, columns)| (&*vector.name, columns, &*vector.dimension));
-    let vectors = vectors.into_iter().chain(further).filter(|(_, columns, _)| !columns.is_empty());
+    let vector = |name: &str, dimension: &str, components: usize, columns: Range<usize>| {
+        let first = (dimension.to_owned(), columns.len() / components.max(1));
+        let dimensions = [first].into_iter().chain((components > 0).then(|| (COMPONENT.into(), components)));
+        Variable { group: "posterior", name: name.into(), columns, dimensions: dimensions.collect() }
+    };
+    let usual = [vector("theta", "mode", 0, 0..columns.modes), vector("probe", "point", 0, columns.probes())];
+    let further = columns
+        .placed_vectors()
+        .map(|(own, columns)| vector(&own.name, &own.dimension, own.components.len(), columns));
     let scalars = (columns.modes..columns.probes().start)
         .chain(columns.functionals())
         .map(|column| ("posterior", columns.name(column), column));
@@ -40,20 +57,10 @@ fn variables(description: &Description) -> Vec<Variable> {
         .into_iter()
         .filter(|_| description.method != "laplace")
         .map(|stat| ("sample_stats", stat.name().into(), columns.stat(stat)));
-    vectors
-        .map(|(name, columns, dimension)| Variable {
-            group: "posterior",
-            name: name.into(),
-            columns,
-            dimension: Some(dimension.into()),
-        })
-        .chain(scalars.chain(stats).map(|(group, name, column)| Variable {
-            group,
-            name,
-            columns: column..column + 1,
-            dimension: None,
-        }))
-        .collect()
+    let scalar =
+        |(group, name, column)| Variable { group, name, columns: column..column + 1, dimensions: Vec::new() };
+    let vectors = usual.into_iter().chain(further).filter(|variable| !variable.columns.is_empty());
+    vectors.chain(scalars.chain(stats).map(scalar)).collect()
 }
 
 impl Variable {
@@ -63,15 +70,18 @@ impl Variable {
 
     /// The start and the count of some draws of all chains.
     fn slab(&self, chains: usize, draws: Range<usize>) -> [Vec<usize>; 2] {
-        let rank = 2 + usize::from(self.dimension.is_some());
-        [[0, draws.start, 0], [chains, draws.len(), self.columns.len()]].map(|corner| corner[..rank].to_vec())
+        let lengths = self.dimensions.iter().map(|dimension| dimension.1);
+        [
+            [0, draws.start].into_iter().chain(lengths.clone().map(|_| 0)).collect(),
+            [chains, draws.len()].into_iter().chain(lengths).collect(),
+        ]
     }
 
     fn write(&self, file: &mut Writer, draws: &Draws) -> Result<()> {
         let (group, name, chains) = (self.group, &self.name, draws.description.chains);
         let dimensions: Vec<_> = [("chain", chains), ("draw", draws.count())]
             .into_iter()
-            .chain(self.dimension.as_deref().map(|name| (name, self.columns.len())))
+            .chain(self.dimensions.iter().map(|(name, length)| (name.as_str(), *length)))
             .collect();
         match () {
             () if self.is(Stat::Diverging) => file.declare::<bool>(group, name, &dimensions)?,
@@ -120,7 +130,7 @@ impl Variable {
 pub(crate) fn write_posterior(
     path: &Path,
     draws: &Draws,
-    scene: Option<&Scene>,
+    appendix: Option<&dyn Appendix>,
     estimates: &[Estimate],
     summary: &mut Summary,
 ) -> Result<()> {
@@ -130,10 +140,16 @@ pub(crate) fn write_posterior(
     file.attribute("", "problem", &*description.problem)?;
     file.attribute("", "method", &*description.method)?;
     file.attribute("", "trustworthy", i64::from(summary.trustworthy))?;
-    variables(description).iter().try_for_each(|variable| variable.write(&mut file, draws))?;
-    if let Some(scene) = scene {
-        summary.field = scene.write(&mut file, draws)?;
+    for vector in &description.columns.vectors {
+        let labelled = [(&*vector.dimension, &vector.labels), (COMPONENT, &vector.components)];
+        for (dimension, labels) in labelled.into_iter().filter(|(_, labels)| !labels.is_empty()) {
+            file.labels("posterior", dimension, labels)?;
+        }
     }
+    if let Some(appendix) = appendix {
+        summary.field = appendix.write(&mut file, draws)?;
+    }
+    variables(description).iter().try_for_each(|variable| variable.write(&mut file, draws))?;
     write_diagnostics(&mut file, &description.columns, estimates, summary)?;
     file.attribute("state", "description", description.to_json())?;
     for (name, bytes) in STATE.into_iter().zip(draws.state()?).filter(|(_, bytes)| !bytes.is_empty()) {
@@ -225,6 +241,11 @@ impl PosteriorFile {
 
     pub fn scene(&self) -> Result<Option<Scene>> {
         self.file.has("mesh", "points").then(|| Scene::read(&self.file, &self.description)).transpose()
+    }
+
+    /// The model again, if it has no mesh.
+    pub fn meshless(&self) -> Result<Option<MeshlessScene>> {
+        MeshlessScene::read(&self.file, &self.description)
     }
 
     pub fn statistic(&self, group: &str, name: &str) -> Result<Vec<f64>> {

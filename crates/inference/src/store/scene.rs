@@ -14,7 +14,7 @@ use faer::MatRef;
 use super::image::{filled, kept_pixels, read_grid, write_grid, write_image};
 use super::pointwise::write_pointwise;
 use super::posterior::{read_bytes, write_bytes};
-use super::{Description, Draws, MOST_DRAWS, Replay, STATISTICS, Sites};
+use super::{Appendix, Description, Draws, MOST_DRAWS, Replay, STATISTICS, Sites};
 use crate::error::Result;
 use crate::setup::{Inputs, Readout, channel_columns, readouts};
 
@@ -64,6 +64,12 @@ pub(super) fn fit_of(model: &Elliptic, noise: f64) -> [Vec<f64>; 2] {
     [signal, sds]
 }
 
+impl Appendix for Scene {
+    fn write(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>> {
+        self.write_all(file, draws)
+    }
+}
+
 impl Scene {
     pub fn new(inputs: &Inputs, model: &Arc<Elliptic>, noise: f64) -> Self {
         let (setup, space, parameterisation) = (&inputs.setup, shown_space(model), model.parameterisation());
@@ -110,7 +116,7 @@ impl Scene {
     }
 
     /// Writes everything but the draws. Gives the least and greatest mean of the coefficient, and its median sd.
-    pub fn write(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>> {
+    fn write_all(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>> {
         let columns = &draws.description.columns;
         self.write_mesh_and_basis(file, columns.modes / self.sites.backgrounds.len())?;
         self.write_observations(file)?;

@@ -5,16 +5,14 @@ use std::sync::Arc;
 
 use driftwell_models::{Elliptic, Forward, Measurements, Observations, Posterior};
 use driftwell_param::Layout;
-use driftwell_problem::{Descent, Problem};
+use driftwell_problem::PdeProblem;
 use driftwell_sampler::{Ensemble, Gaussian, Method, Settings, Streams, Trace, Warmed, warm_up};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use crate::Silent;
 use crate::error::Result;
 use crate::plan::{Fit, Hint, initialiser};
-use crate::progress::Stages;
 use crate::setup::Setup;
 use crate::truth::drawn_fields;
 
@@ -64,7 +62,7 @@ impl Design {
             vec![std::f64::consts::PI; self.dimension],
             self.smoothness
         );
-        let setup = Setup::new(&Problem::parse(&text, "".as_ref(), &[])?)?;
+        let setup = Setup::new(&PdeProblem::parse(&text, "".as_ref(), &[])?)?;
         let cells = (3.0 * (self.modes as f64).powf(1.0 / self.dimension as f64)).max(16.0) as usize;
         let mut rng = ChaCha8Rng::seed_from_u64(streams.seed);
         rng.set_stream(streams.shard);
@@ -100,10 +98,9 @@ impl Design {
     }
 
     pub fn specimen(&self, streams: Streams) -> Result<Specimen> {
-        let ((setup, model, layout), stages) = (self.model(streams)?, &mut Stages::new(&Silent));
+        let (setup, model, layout) = self.model(streams)?;
         let initialiser = initialiser(&setup, &model, &layout)?;
-        let fit =
-            Fit::new(model, layout, Hint::default(), Descent::Preconditioned, stages)?.polished(stages)?;
+        let fit = Fit::new(model, layout, Hint::default(), false, &mut 0)?.polished(&mut 0)?;
         let posterior = Posterior::new(Arc::new(fit.model.with_direct_solver()), fit.layout);
         Ok(Specimen { posterior, laplace: fit.laplace, initialiser })
     }

@@ -78,7 +78,7 @@ impl Sampled {
     }
 
     /// Maps whose product is the matrix, the first applied first.
-    pub(crate) fn maps<T: Real>(&self) -> Vec<Linear<T>> {
+    pub fn maps<T: Real>(&self) -> Vec<Linear<T>> {
         let dense = || vec![Linear::from_matrix(self.matrix().as_ref())];
         match self {
             Self::Waves(waves, points) => waves.separable(points).unwrap_or_else(dense),

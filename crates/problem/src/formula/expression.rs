@@ -1,13 +1,16 @@
 //! The tree of a formula, and its value.
 
 /// The coordinates, by axis.
-pub(super) const VARIABLES: [&str; 3] = ["x", "y", "z"];
+pub(super) const COORDINATES: [(&str, usize); 3] = [("x", 0), ("y", 1), ("z", 2)];
 
+/// The tree of a formula.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) enum Expression {
+pub enum Expression {
+    /// A constant.
     Number(f64),
-    /// An index into [`VARIABLES`].
+    /// An index into a point.
     Variable(usize),
+    /// A function of one argument.
     Unary(Unary, Box<Expression>),
     /// Operations applied from left to right. A long sum is wide and not deep, so the limit on
     /// nesting bounds every recursion over the tree.
@@ -16,8 +19,10 @@ pub(super) enum Expression {
     If(Box<[Expression; 3]>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Unary {
+/// A function of one argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each is its name in a formula")]
+pub enum Unary {
     Negate,
     Sin,
     Cos,
@@ -39,8 +44,10 @@ pub(super) enum Unary {
     Ceil,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Binary {
+/// An operation on two numbers. A comparison gives 1 or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "each is named for its operator")]
+pub enum Binary {
     Add,
     Subtract,
     Multiply,
@@ -61,7 +68,7 @@ pub(super) enum Binary {
 }
 
 impl Expression {
-    pub fn evaluate(&self, point: &[f64; 3]) -> f64 {
+    pub(super) fn evaluate(&self, point: &[f64]) -> f64 {
         match self {
             Self::Number(value) => *value,
             Self::Variable(axis) => point[*axis],
@@ -75,7 +82,7 @@ impl Expression {
         }
     }
 
-    pub fn dimension(&self) -> usize {
+    pub(super) fn dimension(&self) -> usize {
         match self {
             Self::Number(_) => 0,
             Self::Variable(axis) => axis + 1,
@@ -88,7 +95,7 @@ impl Expression {
     }
 
     /// A number in place of a finite constant, so that it is computed once and not at every point.
-    pub fn folded(self) -> Self {
+    pub(super) fn folded(self) -> Self {
         let value = (self.dimension() == 0).then(|| self.evaluate(&[0.0; 3]));
         value.filter(|value| value.is_finite()).map_or(self, Self::Number)
     }
@@ -100,7 +107,8 @@ fn holds(value: f64) -> bool {
 }
 
 impl Unary {
-    fn apply(self, value: f64) -> f64 {
+    /// Its value.
+    pub fn apply(self, value: f64) -> f64 {
         match self {
             Self::Negate => -value,
             Self::Sin => value.sin(),
@@ -127,7 +135,8 @@ impl Unary {
 }
 
 impl Binary {
-    fn apply(self, left: f64, right: f64) -> f64 {
+    /// Its value.
+    pub fn apply(self, left: f64, right: f64) -> f64 {
         match self {
             Self::Add => left + right,
             Self::Subtract => left - right,

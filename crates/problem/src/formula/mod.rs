@@ -1,4 +1,4 @@
-//! Formulas in the coordinates x, y and z.
+//! Formulas in the coordinates x, y and z, or in a model's own variables.
 
 mod expression;
 mod parser;
@@ -12,7 +12,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::excerpt;
-use expression::Expression;
+pub use expression::{Binary, Expression, Unary};
 
 /// A real function of a point. Two formulas are equal if they parse to the same tree.
 #[derive(Clone, Debug)]
@@ -39,7 +39,12 @@ impl FormulaError {
 impl Formula {
     /// Parses at most 100,000 characters, nested at most 64 deep. A constant must be finite.
     pub fn parse(text: &str) -> Result<Self, FormulaError> {
-        let formula = Self { text: text.trim().to_owned(), tree: parser::parse(text)? };
+        Self::parse_in(text, &expression::COORDINATES)
+    }
+
+    /// The same in other `variables`, each a name with its index in a point.
+    pub fn parse_in(text: &str, variables: &[(&str, usize)]) -> Result<Self, FormulaError> {
+        let formula = Self { text: text.trim().to_owned(), tree: parser::parse(text, variables)? };
         match formula.as_constant() {
             Some(value) if !value.is_finite() => {
                 Err(FormulaError::new(text, 0, format!("its value is {value}, not a finite number")))
@@ -55,8 +60,13 @@ impl Formula {
     }
 
     /// The value at a point. It is NaN or infinite where the mathematics is undefined.
-    pub fn evaluate(&self, point: &[f64; 3]) -> f64 {
+    pub fn evaluate(&self, point: &[f64]) -> f64 {
         self.tree.evaluate(point)
+    }
+
+    /// Its tree, for differentiation.
+    pub fn tree(&self) -> &Expression {
+        &self.tree
     }
 
     /// The value, if the formula names no coordinate.

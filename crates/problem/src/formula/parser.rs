@@ -4,7 +4,7 @@
 use std::f64::consts::{E, PI};
 
 use super::FormulaError;
-use super::expression::{Binary, Expression, Unary, VARIABLES};
+use super::expression::{Binary, Expression, Unary};
 use super::tokens::{Kind, Token, tokens};
 use crate::error::excerpt;
 use crate::spelling::{DECIMAL_COMMA, has_decimal_comma, nearest};
@@ -69,7 +69,7 @@ const FUNCTIONS: &[(&str, Function)] = &[
 
 type Parsed = Result<Expression, FormulaError>;
 
-pub(super) fn parse(text: &str) -> Parsed {
+pub(super) fn parse(text: &str, variables: &[(&str, usize)]) -> Parsed {
     if let Some((byte, _)) = text.char_indices().nth(MOST_CHARACTERS) {
         return Err(FormulaError::new(
             text,
@@ -77,13 +77,14 @@ pub(super) fn parse(text: &str) -> Parsed {
             format!("a formula has at most {MOST_CHARACTERS} characters"),
         ));
     }
-    let mut parser = Parser { text, tokens: tokens(text)?, next: 0, nesting: 0 };
+    let mut parser = Parser { text, variables, tokens: tokens(text)?, next: 0, nesting: 0 };
     let tree = parser.level(0)?;
     if parser.peek().kind == Kind::End { Ok(tree) } else { Err(parser.after_value("an operator")) }
 }
 
 struct Parser<'a> {
     text: &'a str,
+    variables: &'a [(&'a str, usize)],
     tokens: Vec<Token<'a>>,
     next: usize,
     nesting: usize,
@@ -169,7 +170,7 @@ impl<'a> Parser<'a> {
     }
 
     fn named(&mut self, name: Token) -> Parsed {
-        if let Some(axis) = VARIABLES.iter().position(|&variable| variable == name.text) {
+        if let Some(&(_, axis)) = self.variables.iter().find(|variable| variable.0 == name.text) {
             return Ok(Expression::Variable(axis));
         }
         if let Some(&(_, value)) = CONSTANTS.iter().find(|(constant, _)| *constant == name.text) {
@@ -177,7 +178,9 @@ impl<'a> Parser<'a> {
         }
         match FUNCTIONS.iter().find(|(function, _)| *function == name.text) {
             Some(&(_, function)) => self.call(name, function),
-            None => Err(self.error(name, explain_unknown(name.text, self.peek().text == "("))),
+            None => {
+                Err(self.error(name, explain_unknown(name.text, self.peek().text == "(", self.variables)))
+            }
         }
     }
 
@@ -228,11 +231,11 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn explain_unknown(name: &str, is_called: bool) -> String {
+fn explain_unknown(name: &str, is_called: bool, variables: &[(&str, usize)]) -> String {
     let (noun, known): (&str, Vec<&str>) = if is_called {
         ("function", FUNCTIONS.iter().map(|(name, _)| *name).collect())
     } else {
-        ("name", VARIABLES.into_iter().chain(CONSTANTS.map(|(name, _)| name)).collect())
+        ("name", variables.iter().map(|variable| variable.0).chain(CONSTANTS.map(|(name, _)| name)).collect())
     };
     match nearest(name, known.iter().copied()) {
         Some(meant) => format!("unknown {noun} `{}`; did you mean `{meant}`?", excerpt(name)),

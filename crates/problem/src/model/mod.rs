@@ -15,7 +15,7 @@ pub use spectra::{Extinction, Spectra};
 use toml_writer::ToTomlKey;
 
 use crate::field::{Field, Result};
-use crate::keys::{KINDS, kinds_taking};
+use crate::keys::kinds_taking;
 use crate::write::{Writer, formula, quoted, real};
 
 const MOST_BOUNDARY_MODES: usize = 200;
@@ -81,11 +81,8 @@ impl Model {
     }
 
     pub(crate) fn read(section: &Field) -> Result<Self> {
-        // An unknown kind explains the unknown keys that come with it, so it is reported first.
-        let kind = |field: &Field| field.choice(&KINDS.map(|(kind, _)| (kind, kind)));
-        section.get("kind").optional(kind)?;
         section.check_keys()?;
-        let kind = kind(&section.get("kind"))?;
+        let kind = section.get("kind").choice(&crate::meshless::every_kind())?;
         for (key, field) in section.entries() {
             let kinds = kinds_taking(key);
             if !kinds.is_empty() && !kinds.contains(&kind) {

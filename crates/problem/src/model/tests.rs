@@ -16,7 +16,7 @@ fn groups<T, const N: usize>(values: [(&str, T); N]) -> ByGroup<T> {
 }
 
 /// Also checks that the problem is written back.
-fn read(text: &str, overrides: &[&str]) -> Problem {
+fn read(text: &str, overrides: &[&str]) -> PdeProblem {
     let problem = parse(text, overrides).unwrap();
     assert_eq!(written_and_read(&problem), problem);
     problem
@@ -67,7 +67,7 @@ fn every_key_of_photoacoustics_is_read() {
         boundary_prior: BoundaryPrior::default(),
     };
     assert_eq!(light(&[]), expected);
-    let Problem { prior, data, checks, output, functionals, units, .. } = read(LIGHT, &[]);
+    let PdeProblem { prior, data, checks, output, functionals, units, .. } = read(LIGHT, &[]);
     assert_eq!((prior.background, prior.backgrounds), (None, vec![("HbO2".into(), formula("40"))]));
     let data = data.unwrap();
     assert_eq!(data.files, ["a.npz", "b.npz"].map(|file| Path::new("case").join(file)));

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use driftwell_models::{Elliptic, Likelihood, Linearised, Posterior, Unsolvable};
 use driftwell_param::Layout;
-use driftwell_problem::Descent;
 use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly, descend_within};
 use faer::{ColRef, Mat, MatRef, Scale};
 use rayon::prelude::*;
 
-use super::evidence::Evidence;
-use crate::progress::Stages;
+use crate::evidence::Evidence;
+use crate::{Elliptic, Likelihood, Linearised, Posterior, Unsolvable};
 
 /// Times that the curvature may be measured afresh.
 const MOST_ROUNDS: usize = 40;
@@ -25,7 +23,7 @@ const DECENTRING_REACH: f64 = 0.3;
 
 /// What is known of the curvature before a fit.
 #[derive(Default)]
-pub(crate) struct Hint {
+pub struct Hint {
     /// A guess at the number of directions that the data inform.
     pub informed: usize,
     /// That of a similar fit with the same prior, which may still hold.
@@ -33,8 +31,10 @@ pub(crate) struct Hint {
 }
 
 /// A model anchored at its mode.
-pub(crate) struct Fit<M> {
+pub struct Fit<M> {
+    /// The likelihood.
     pub model: M,
+    /// The state, with the estimates of the scale and the noise.
     pub layout: Layout,
     /// Of the parameters, with the scale and the noise at their estimates.
     pub laplace: Gaussian,
@@ -50,13 +50,13 @@ pub(crate) struct Fit<M> {
 
 impl<M: Linearised> Fit<M> {
     /// Descends from the model's anchor. An unknown scale or noise follows the Laplace evidence: the joint
-    /// mode of a field and its scale would collapse to zero.
+    /// mode of a field and its scale would collapse to zero. A descent that `is_plain` has no preconditioner.
     pub fn new(
         model: M,
         mut layout: Layout,
         Hint { mut informed, laplace: mut last }: Hint,
-        descent: Descent,
-        stages: &mut Stages<'_>,
+        is_plain: bool,
+        solves: &mut u64,
     ) -> Result<Self, Unsolvable> {
         let mut model = Arc::new(model);
         for round in 1.. {
@@ -82,12 +82,12 @@ impl<M: Linearised> Fit<M> {
 
             let mut laplace = curvature.laplace(model.anchor().to_vec(), layout.conditional().prior().1);
             let target = Posterior::new(model.clone(), layout.conditional());
-            let found = match descent {
-                Descent::Preconditioned => descend(&target, &laplace, STEPS_PER_ROUND),
-                Descent::Plain => descend_plainly(&target, &laplace, MOST_PLAIN_STEPS),
+            let found = match is_plain {
+                false => descend(&target, &laplace, STEPS_PER_ROUND),
+                true => descend_plainly(&target, &laplace, MOST_PLAIN_STEPS),
             };
             drop(target);
-            stages.count(found.gradients + if is_measured { curvature.values.len() as u64 } else { 0 });
+            *solves += found.gradients + if is_measured { curvature.values.len() as u64 } else { 0 };
             let moved = laplace.distance(ColRef::from_slice(&found.position));
             log::debug!(
                 "round {round}: moved {moved:.3}, left {:.1e}, scale {:.4}, noise {:.4}",
@@ -100,10 +100,7 @@ impl<M: Linearised> Fit<M> {
             }
             // Within one sd the curvature has hardly changed; and a descent that stands still will not recover.
             let settled = update.settled && ((found.converged() && moved < 1.0) || moved < 1e-3);
-            if settled
-                || round == MOST_ROUNDS
-                || (descent == Descent::Plain && !found.converged() && round == 3)
-            {
+            if settled || round == MOST_ROUNDS || (is_plain && !found.converged() && round == 3) {
                 laplace.mean = model.anchor().to_vec();
                 // A mode may be as loose as its prior and yet tied to others, as a constant is to the background.
                 let share = |(ratio, stiffness): (f64, f64)| {
@@ -133,11 +130,11 @@ impl<M: Linearised> Fit<M> {
     }
 
     /// The same with the mode found to more digits than sampling needs.
-    pub fn polished(self, stages: &mut Stages<'_>) -> Result<Self, Unsolvable> {
+    pub fn polished(self, solves: &mut u64) -> Result<Self, Unsolvable> {
         let (model, mut laplace) = (Arc::new(self.model), self.laplace);
         let target = Posterior::new(model.clone(), self.layout.conditional());
         let found = descend_within(&target, &laplace, 2 * STEPS_PER_ROUND, POLISHED);
-        stages.count(found.gradients);
+        *solves += found.gradients;
         laplace.mean = found.position;
         let model = model.anchored(&laplace.mean)?;
         Ok(Self { model, laplace, distance: found.distance, objective: -found.density, ..self })

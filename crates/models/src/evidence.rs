@@ -1,9 +1,10 @@
 //! The marginal posterior of the scale and the noise, for the model linearised at its anchor.
 
-use driftwell_models::Linearised;
 use driftwell_param::{Layout, NOISE_SD, SCALE_SD};
 use driftwell_sampler::Curvature;
 use faer::{Col, ColRef, Mat};
+
+use crate::Linearised;
 
 /// The most that ln scale and ln noise move before the model is linearised afresh.
 const REACH: [f64; 2] = [1.0, 3.0];
@@ -11,7 +12,7 @@ const REACH: [f64; 2] = [1.0, 3.0];
 /// In coordinates x that the prior whitens, the likelihood is ℓ₀ + bᵀx − ½xᵀΛx with Λ diagonal. With the
 /// prior's variance multiplied by ρ and the noise's precision by w, the logarithm of its integral is
 /// w ℓ₀ + ½Σ w²b²/(wΛ + 1/ρ) − ½Σ ln(1 + ρwΛ) + (N/2) ln w.
-pub(super) struct Evidence<'a> {
+pub(crate) struct Evidence<'a> {
     layout: &'a Layout,
     values: &'a [f64],
     observations: f64,
@@ -22,7 +23,7 @@ pub(super) struct Evidence<'a> {
     of_extras: f64,
 }
 
-pub(super) struct Update {
+pub(crate) struct Update {
     pub scale_factor: f64,
     pub noise_factor: f64,
     /// The posterior sd of the logarithm of each that is unknown.
