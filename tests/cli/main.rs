@@ -17,6 +17,7 @@ mod init;
 mod interruption;
 mod membrane;
 mod merge;
+mod meshless;
 mod options;
 mod photoacoustic;
 mod pictures;

@@ -1,5 +1,6 @@
 //! Evaluates terms for a batch of grid points and a pack of chains at once, so that interpreting costs little.
 
+use std::cell::Cell;
 use std::f64::consts::TAU;
 
 use driftwell_lanes::{Pack, vectorised};
@@ -13,10 +14,12 @@ pub(crate) const BATCH: usize = 8;
 
 pub(crate) type Register = [Pack; BATCH];
 
-/// The first registers hold the inputs, and each later one the result of a step.
+/// The first registers hold the inputs. Others are used again once their value is spent, to stay in the cache.
 pub(crate) struct Program {
-    inputs: usize,
-    steps: Vec<Node>,
+    /// The value that each register starts with.
+    constants: Vec<f64>,
+    /// Each result's register, and the operation on registers that gives it.
+    steps: Vec<(usize, Node)>,
     /// The register of each term.
     pub outputs: Vec<usize>,
 }
@@ -24,18 +27,41 @@ pub(crate) struct Program {
 impl Program {
     pub fn new(inputs: usize, terms: &[Term<'_>]) -> Self {
         let (needed, nodes) = (Term::needs(terms), terms[0].graph.nodes.borrow());
-        let (mut places, mut steps) = (vec![0; nodes.len()], Vec::new());
-        for (index, &node) in nodes.iter().enumerate().filter(|&(index, _)| needed[index]) {
-            places[index] = inputs + steps.len();
-            match node {
-                Node::Input(input) => places[index] = input,
-                Node::Constant(_) => steps.push(node),
-                Node::Unary(function, a) => steps.push(Node::Unary(function, places[a])),
-                Node::Binary(operation, a, b) => steps.push(Node::Binary(operation, places[a], places[b])),
-                Node::If(a, b, c) => steps.push(Node::If(places[a], places[b], places[c])),
+        let in_order = || nodes.iter().copied().enumerate().filter(|&(index, _)| needed[index]);
+        let mut last_use = vec![0; nodes.len()];
+        in_order().for_each(|(index, node)| {
+            node.arguments().into_iter().for_each(|argument| last_use[argument] = index)
+        });
+        terms.iter().for_each(|term| last_use[term.index] = usize::MAX);
+        let (mut places, mut constants, mut steps, mut spent) =
+            (vec![0; nodes.len()], vec![0.0; inputs], Vec::new(), Vec::new());
+        for (index, node) in in_order() {
+            let mut fresh = |value: f64| {
+                constants.push(value);
+                constants.len() - 1
+            };
+            let step = match node {
+                Node::Input(input) => Err(input),
+                Node::Constant(bits) => Err(fresh(f64::from_bits(bits))),
+                Node::Unary(function, a) => Ok(Node::Unary(function, places[a])),
+                Node::Binary(operation, a, b) => Ok(Node::Binary(operation, places[a], places[b])),
+                Node::If(a, b, c) => Ok(Node::If(places[a], places[b], places[c])),
+            };
+            match step {
+                Err(place) => (places[index], last_use[index]) = (place, usize::MAX),
+                Ok(step) => {
+                    places[index] = spent.pop().unwrap_or_else(|| fresh(0.0));
+                    steps.push((places[index], step));
+                }
+            }
+            for argument in node.arguments() {
+                if last_use[argument] == index {
+                    spent.push(places[argument]);
+                    last_use[argument] = usize::MAX;
+                }
             }
         }
-        Self { inputs, steps, outputs: terms.iter().map(|term| places[term.index]).collect() }
+        Self { constants, steps, outputs: terms.iter().map(|term| places[term.index]).collect() }
     }
 
     pub fn length(&self) -> usize {
@@ -44,24 +70,24 @@ impl Program {
 
     /// With the constants in place.
     pub fn registers(&self) -> Vec<Register> {
-        let values = self
-            .steps
-            .iter()
-            .map(|step| if let Node::Constant(bits) = step { f64::from_bits(*bits) } else { 0.0 });
-        std::iter::repeat_n(0.0, self.inputs).chain(values).map(|value| [Pack::splat(value); BATCH]).collect()
+        self.constants.iter().map(|&value| [Pack::splat(value); BATCH]).collect()
     }
 
     pub fn run(&self, registers: &mut [Register]) {
+        let registers = Cell::from_mut(registers).as_slice_of_cells();
+        let at = |register: usize| registers[register].as_array_of_cells();
         vectorised(
             #[inline(always)]
             || {
-                for (index, &step) in self.steps.iter().enumerate() {
-                    let (known, rest) = registers.split_at_mut(self.inputs + index);
+                for &(result, step) in &self.steps {
                     macro_rules! each {
                     ($($argument:ident),* => $value:expr) => {
-                        for (point, result) in rest[0].iter_mut().enumerate() {
-                            $(let $argument = known[$argument][point];)*
-                            *result = $value;
+                        {
+                            let (result, $($argument),*) = (at(result), $(at($argument)),*);
+                            for point in 0..BATCH {
+                                $(let $argument = $argument[point].get();)*
+                                result[point].set($value);
+                            }
                         }
                     };
                 }

@@ -65,6 +65,8 @@ pub(crate) struct Path {
     prior: Gaussian,
     /// Patterns over the components in whose slow waves the posterior may be far from Gaussian.
     pub slow_patterns: Vec<Vec<f64>>,
+    /// A path whose mode is sought in the place of this one's, if that is far from any draw.
+    pub guide: Option<Box<Path>>,
     pub derived: Vec<Derived>,
     pub inspection: Option<Inspection>,
 }
@@ -135,6 +137,7 @@ impl Path {
             brownian,
             prior,
             slow_patterns,
+            guide: None,
             derived: Vec::new(),
             inspection: None,
         })

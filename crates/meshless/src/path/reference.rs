@@ -36,13 +36,13 @@ struct Search<'a> {
 
 pub(super) fn find(path: &Path, aim: Aim) -> Result<Found> {
     let count = path.components.len();
-    let mut search =
-        Search { path, width: if path.action.is_entangled() { 2 * count - 1 } else { count }, gradients: 0 };
-    let Some(mut found) = search.mode() else {
+    let width = if path.action.is_entangled() { 2 * count - 1 } else { count };
+    let mut search = Search { path: path.guide.as_deref().unwrap_or(path), width, gradients: 0 };
+    let Some(mut found) = search.mode(if aim == Aim::Mode { 1e-4 } else { 0.1 }) else {
         let message = "the density of the straight path is not finite; check that the formulas hold from its start to its end";
         return Err(ProblemError::new("[model]", message));
     };
-    found.is_exact = aim == Aim::Mode;
+    (search.path, found.is_exact) = (path, aim == Aim::Mode);
     for round in (0..AVERAGINGS).filter(|_| aim == Aim::Sampling) {
         let Some((gaussian, precision, change)) = search.averaged(&found) else { break };
         (found.gaussian, found.precision, found.is_exact) =
@@ -94,7 +94,7 @@ impl Search<'_> {
     }
 
     /// Newton's method, with a multiple of the Brownian motion's diagonal added where its step would not do.
-    fn mode(&mut self) -> Option<Found> {
+    fn mode(&mut self, tolerance: f64) -> Option<Found> {
         let mut point = ColRef::from_slice(&self.path.prior.mean).to_owned();
         let (mut density, mut damping, mut found) = (self.density(point.as_ref()), 0.0, None);
         let least_damping = 0.1 / (self.path.times.len() as f64).powi(2);
@@ -112,11 +112,12 @@ impl Search<'_> {
                     let (trial, distance) =
                         (&point + step, if damping == 0.0 { left } else { f64::INFINITY });
                     found = Some(Found { gaussian, precision, distance, is_exact: false, gradients: 0 });
-                    if left < 1e-4 {
+                    if left < if damping == 0.0 { tolerance } else { 1e-4 } {
                         break 'steps;
                     }
                     let reached = self.density(trial.as_ref());
                     if reached > density {
+                        log::debug!("Newton: damping {damping:.1e}, move {left:.1e}");
                         (point, density) = (trial, reached);
                         continue 'steps;
                     }

@@ -141,6 +141,9 @@ pub(super) struct Motion {
     pub step: f64,
     /// γ².
     pub variance: f64,
+    /// 1, or 0 to leave out ΔV. That term offsets the roughness of real paths, and on a smooth one it would crush
+    /// the atoms together.
+    pub laplacian: f64,
 }
 
 impl Motion {
@@ -154,8 +157,9 @@ impl Motion {
             let (x, y) = (state[a] - state[b] + shift[0], state[a + 1] - state[b + 1] + shift[1]);
             let square = x * x + y * y;
             let [_, first, second, third] = self.crystal.potential(square);
-            total -= (first + square * second) * 4.0;
-            *kept = [x, y, first * 2.0, second * 4.0, (second * 2.0 + square * third) * 8.0];
+            total -= (first + square * second) * (4.0 * self.laplacian);
+            *kept =
+                [x, y, first * 2.0, second * 4.0, (second * 2.0 + square * third) * (8.0 * self.laplacian)];
             for (axis, gap) in [(0, x), (1, y)] {
                 pulls[a + axis] += kept[2] * gap;
                 pulls[b + axis] -= kept[2] * gap;

@@ -154,12 +154,28 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
     let (times, count) = (even_times(inputs, points)?, ends[0].len());
     let (crystal, duration) =
         (Crystal::new(period, cutoff, MARGIN, [&ends[0], &ends[1]]), times[times.len() - 1]);
-    let motion =
-        Motion { crystal: crystal.clone(), components: count, step: times[1], variance: 2.0 * temperature };
-    let components = (0..count).map(|place| format!("{}{}", ["x", "y"][place % 2], place / 2 + 1)).collect();
+    let components: Vec<_> =
+        (0..count).map(|place| format!("{}{}", ["x", "y"][place % 2], place / 2 + 1)).collect();
     let (size, hop) = (format!("{} atoms on {} points", count / 2, times.len()), Hop::new(ends.clone()));
-    let mut path =
-        Path::new(inputs, times, components, (2.0 * temperature).sqrt(), Ends::Fixed(ends), motion)?;
+    let path_with = |laplacian: f64| {
+        let motion = Motion {
+            crystal: crystal.clone(),
+            components: count,
+            step: times[1],
+            variance: 2.0 * temperature,
+            laplacian,
+        };
+        Path::new(
+            inputs,
+            times.clone(),
+            components.clone(),
+            motion.variance.sqrt(),
+            Ends::Fixed(ends.clone()),
+            motion,
+        )
+    };
+    let mut path = path_with(1.0)?;
+    path.guide = Some(Box::new(path_with(0.0)?));
     path.slow_patterns.clear();
     if hop.progress(&hop.ends[1]) > 0.5 {
         let hop = hop.clone();

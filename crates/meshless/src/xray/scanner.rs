@@ -173,7 +173,7 @@ impl Forward for Scanner {
 
     /// Short chords turn the least, so they leave the least doubt about whole turns.
     fn easier(&self) -> Vec<Self> {
-        [1.2, 1.7].map(|longest| Self { longest, ..self.clone() }).into()
+        [0.5, 0.85, 1.2, 1.5, 1.72, 1.9].map(|longest| Self { longest, ..self.clone() }).into()
     }
 
     fn finer(&self) -> Vec<(&'static str, usize, Self)> {
