@@ -33,17 +33,42 @@ fn assert_near(value: f64, expected: f64, tolerance: f64) {
 fn gradients_match_differences_and_no_chain_depends_on_another() {
     let cases: [(usize, &[&str]); 12] = [
         (0, &["model.points=23"]),
-        (0, &["model.points=12", "model.potential=", "model.drift=['y - x^3 + t', 'sin(x*z) - y', '-z*exp(x/3)']", "model.start=[0, 1, 0]", "model.end=[1, 0, 2]", "model.duration=1"]),
+        (
+            0,
+            &[
+                "model.points=12",
+                "model.potential=",
+                "model.drift=['y - x^3 + t', 'sin(x*z) - y', '-z*exp(x/3)']",
+                "model.start=[0, 1, 0]",
+                "model.end=[1, 0, 2]",
+                "model.duration=1",
+            ],
+        ),
         (1, &["model.points=6", "model.duration=0.02"]),
         (2, &["model.duration=1"]),
-        (2, &["model.drift=['x2', '-sin(x1) + t']", "model.observation=['x1*x2 - y2', 'tanh(x1)']", "model.duration=1"]),
+        (
+            2,
+            &[
+                "model.drift=['x2', '-sin(x1) + t']",
+                "model.observation=['x1*x2 - y2', 'tanh(x1)']",
+                "model.duration=1",
+            ],
+        ),
         (3, &["model.size=1.5", "prior.modes=12"]),
         (3, &["model.flow=stokes", "prior.modes=8"]),
         (4, &["model.radius=0.7", "prior.modes=6"]),
         (5, &[]),
         (5, &["model.family=poisson", "prior.scale=0.3"]),
         (5, &["model.family=gaussian", "data.noise=0.3"]),
-        (5, &["model.predictors=['a', 'b']", "prior.basis=neumann", "model.bounds=[0, 1, 2, 5]", "prior.modes=9"]),
+        (
+            5,
+            &[
+                "model.predictors=['a', 'b']",
+                "prior.basis=neumann",
+                "model.bounds=[0, 1, 2, 5]",
+                "prior.modes=9",
+            ],
+        ),
     ];
     for (kind, overrides) in cases {
         let (Settled { model, plan, .. }, _) = fit(&parse(KINDS[kind].template, overrides), Aim::Mode);
@@ -51,10 +76,16 @@ fn gradients_match_differences_and_no_chain_depends_on_another() {
         let (mut densities, mut gradients) = ([0.0; 11], Mat::zeros(points.nrows(), 11));
         target.evaluator(11).evaluate(points.as_ref(), &mut densities, Some(gradients.as_mut()));
         let normals = Streams { seed: 1, shard: 0 }.normals(points.nrows(), 11, 0);
-        let steps = Mat::from_fn(points.nrows(), 11, |k, chain| 1e-6 * plan.reference.scales[k] * normals[(k, chain)]);
-        let [ahead, behind] = [1.0, -1.0].map(|sign| driftwell_sampler::evaluate(&*target, (&points + Scale(sign) * &steps).as_ref()));
+        let steps = Mat::from_fn(points.nrows(), 11, |k, chain| {
+            1e-6 * plan.reference.scales[k] * normals[(k, chain)]
+        });
+        let [ahead, behind] = [1.0, -1.0]
+            .map(|sign| driftwell_sampler::evaluate(&*target, (&points + Scale(sign) * &steps).as_ref()));
         for chain in 0..11 {
-            let (slope, size) = (gradients.col(chain).transpose() * steps.col(chain), gradients.col(chain).norm_l2() * steps.col(chain).norm_l2());
+            let (slope, size) = (
+                gradients.col(chain).transpose() * steps.col(chain),
+                gradients.col(chain).norm_l2() * steps.col(chain).norm_l2(),
+            );
             assert!((ahead[chain] - behind[chain] - 2.0 * slope).abs() < 1e-5 * size, "{overrides:?}");
         }
         let mut alone = [0.0];
@@ -85,10 +116,18 @@ fn every_function_has_its_value_and_two_derivatives() {
         let mut evaluate = program.pointwise();
         for point in points.col_iter() {
             let [x, y] = [0, 1].map(|axis| 1.0 + 0.7 * point[axis].tanh());
-            let (found, at) = (evaluate(&[x, y]), |dx: f64, dy: f64| formula.evaluate(&[x + 1e-5 * dx, y + 1e-5 * dy]));
+            let (found, at) =
+                (evaluate(&[x, y]), |dx: f64, dy: f64| formula.evaluate(&[x + 1e-5 * dx, y + 1e-5 * dy]));
             let crossed = (at(1.0, 1.0) - at(1.0, -1.0) - at(-1.0, 1.0) + at(-1.0, -1.0)) / 4e-10;
-            let expected = [at(0.0, 0.0), (at(1.0, 0.0) - at(-1.0, 0.0)) / 2e-5, (at(0.0, 1.0) - at(0.0, -1.0)) / 2e-5, crossed];
-            for ((found, expected), tolerance) in found.into_iter().zip(expected).zip([1e-13, 1e-7, 1e-7, 1e-3]) {
+            let expected = [
+                at(0.0, 0.0),
+                (at(1.0, 0.0) - at(-1.0, 0.0)) / 2e-5,
+                (at(0.0, 1.0) - at(0.0, -1.0)) / 2e-5,
+                crossed,
+            ];
+            for ((found, expected), tolerance) in
+                found.into_iter().zip(expected).zip([1e-13, 1e-7, 1e-7, 1e-3])
+            {
                 assert_near(found, expected, tolerance * (1.0 + expected.abs()));
             }
         }
@@ -98,7 +137,9 @@ fn every_function_has_its_value_and_two_derivatives() {
 /// With z = x + iy the drift is −(a − iω)z, so z turned back by ωt is an Ornstein–Uhlenbeck bridge.
 #[test]
 fn a_turning_linear_drift_gives_the_ornstein_uhlenbeck_bridge() {
-    let (found, _) = gaussian("[model]\nkind = 'bridge'\ndrift = ['-2*x - 3*y', '3*x - 2*y']\ngamma = 0.5\nstart = [1, 0]\nend = [0, 2]\nduration = 1\npoints = 401");
+    let (found, _) = gaussian(
+        "[model]\nkind = 'bridge'\ndrift = ['-2*x - 3*y', '3*x - 2*y']\ngamma = 0.5\nstart = [1, 0]\nend = [0, 2]\nduration = 1\npoints = 401",
+    );
     for point in [40, 200, 333] {
         let t = point as f64 / 400.0;
         let [from_start, from_end] = [1.0 - t, t].map(|time| (2.0 * time).sinh() / 2f64.sinh());
@@ -108,7 +149,11 @@ fn a_turning_linear_drift_gives_the_ornstein_uhlenbeck_bridge() {
         ];
         for (axis, mean) in mean.into_iter().enumerate() {
             assert_near(found.mean[2 * (point - 1) + axis], mean, 2e-4);
-            assert_near(found.scales[2 * (point - 1) + axis].powi(2), 0.25 * from_start * from_end * 2f64.sinh() / 2.0, 1e-5);
+            assert_near(
+                found.scales[2 * (point - 1) + axis].powi(2),
+                0.25 * from_start * from_end * 2f64.sinh() / 2.0,
+                1e-5,
+            );
         }
     }
 }
@@ -135,7 +180,8 @@ fn linear_smoothing_is_the_kalman_smoother() {
     let mut smoothed = filtered[39].1;
     for (step, ((mean, variance), forecast)) in filtered.into_iter().enumerate().rev() {
         let back = variance * gain / forecast.1;
-        smoothed = (mean + back * (smoothed.0 - forecast.0), variance + back * back * (smoothed.1 - forecast.1));
+        smoothed =
+            (mean + back * (smoothed.0 - forecast.0), variance + back * back * (smoothed.1 - forecast.1));
         assert_near(found.mean[step], smoothed.0, 1e-7);
         assert_near(found.scales[step].powi(2), smoothed.1, 1e-7);
     }

@@ -6,7 +6,12 @@ use crate::sandbox::rows;
 /// Each kind with its variable, a table of points, and settings that make it quick.
 const KINDS: [(&str, &str, &str, &str); 6] = [
     ("bridge", "path", "t\n1\n", ""),
-    ("vacancy", "path", "t\n0.01\n", "--set model.duration=0.02 --set model.points=12 --set model.cutoff=1.6"),
+    (
+        "vacancy",
+        "path",
+        "t\n0.01\n",
+        "--set model.duration=0.02 --set model.points=12 --set model.cutoff=1.6",
+    ),
     ("smoothing", "path", "t\n1\n", ""),
     ("lagrangian", "theta", "x,y\n0.2,0.3\n", "--set model.flow=stokes"),
     ("xray", "theta", "x,y\n0.2,0.3\n", "--set prior.modes=6 --set checks.mesh=false"),
@@ -52,7 +57,9 @@ fn mistakes_are_named_with_their_places() {
     sandbox.refuse("run problem.toml --set model.raduis=2").says(&["did you mean `radius`"]);
     sandbox.refuse("run problem.toml --set model.noise=2").says(&["belongs in [data]"]);
     sandbox.refuse("run problem.toml --set domain.shape=disk").says(&["no such section"]);
-    sandbox.refuse("run problem.toml --set model.radius=10").says(&["observations.csv, line 2", "model.radius"]);
+    sandbox
+        .refuse("run problem.toml --set model.radius=10")
+        .says(&["observations.csv, line 2", "model.radius"]);
     sandbox.refuse("simulate problem.toml --count 9 --coefficient x -o new.csv").says(&["give it 3 time(s)"]);
     template("bridge").refuse("simulate problem.toml --count 9").says(&["no observations"]);
 }

@@ -1,7 +1,5 @@
 //! Regression against quadrature, and against others' reference moments.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
 use crate::posterior::{assert_near, number, numbers};
@@ -10,11 +8,19 @@ use crate::sandbox::{Sandbox, UNTRUSTWORTHY, rows};
 /// Requires the moments of the first two scalars to be those of a density on a box.
 fn assert_quadrature(sandbox: &Sandbox, sides: [[f64; 2]; 2], log_density: impl Fn(f64, f64) -> f64) {
     sandbox.succeed("run problem.toml --set sampler.ess=20000");
-    let along = |axis: usize| (0..600).map(move |index| sides[axis][0] + (sides[axis][1] - sides[axis][0]) * (f64::from(index) + 0.5) / 600.0);
-    let nodes: Vec<_> = along(0).flat_map(|a| along(1).map(move |b| [a, b])).map(|node| (node, log_density(node[0], node[1]).exp())).collect();
+    let along = |axis: usize| {
+        (0..600).map(move |index| {
+            sides[axis][0] + (sides[axis][1] - sides[axis][0]) * (f64::from(index) + 0.5) / 600.0
+        })
+    };
+    let nodes: Vec<_> = along(0)
+        .flat_map(|a| along(1).map(move |b| [a, b]))
+        .map(|node| (node, log_density(node[0], node[1]).exp()))
+        .collect();
     let summary = sandbox.summary("posterior.h5");
     for axis in 0..2 {
-        let [mass, sum, squares] = [0, 1, 2].map(|power| nodes.iter().map(|(node, weight)| weight * node[axis].powi(power)).sum::<f64>());
+        let [mass, sum, squares] = [0, 1, 2]
+            .map(|power| nodes.iter().map(|(node, weight)| weight * node[axis].powi(power)).sum::<f64>());
         let (found, sd) = (&summary["scalars"][axis], (squares / mass - (sum / mass).powi(2)).sqrt());
         assert_near(number(&found["mean"]), sum / mass, 4.0 * number(&found["mcse"]));
         assert_near(number(&found["sd"]), sd, 0.03 * sd);
@@ -25,12 +31,16 @@ fn assert_quadrature(sandbox: &Sandbox, sides: [[f64; 2]; 2], log_density: impl 
 fn skewed_posteriors_match_quadrature() {
     let data = [[-1.5, 0.0, 2.0], [-0.3, 0.0, 1.0], [0.4, 2.0, 3.0], [1.0, 4.0, 4.0]];
     let problem = |model: &str, prior: &str| {
-        let sandbox = Sandbox::new(&format!("model = {{ kind = 'glm', predictors = 'x', {model} }}\nprior = {{ scale = 2, {prior} }}\ndata.file = 'rows.csv'"));
+        let sandbox = Sandbox::new(&format!(
+            "model = {{ kind = 'glm', predictors = 'x', {model} }}\nprior = {{ scale = 2, {prior} }}\ndata.file = 'rows.csv'"
+        ));
         sandbox.write_table("rows.csv", "x,y,n", data.map(Vec::from));
         sandbox
     };
     let total = |term: &dyn Fn(f64, f64, f64) -> f64, slope: f64, level: f64| {
-        data.iter().map(|&[x, y, n]| term(slope * x + level, y, n)).sum::<f64>() - slope * slope / 8.0 - level * level / 18.0
+        data.iter().map(|&[x, y, n]| term(slope * x + level, y, n)).sum::<f64>()
+            - slope * slope / 8.0
+            - level * level / 18.0
     };
     let sides = [[-10.0, 14.0], [-14.0, 10.0]];
     let logistic = problem("family = 'logistic', trials = 'n'", "intercept_sd = 3");
@@ -38,19 +48,33 @@ fn skewed_posteriors_match_quadrature() {
     let poisson = problem("family = 'poisson', exposure = 'n'", "intercept_sd = 3");
     assert_quadrature(&poisson, sides, |a, b| total(&|eta, y, n| y * eta - n * eta.exp(), a, b));
     let gaussian = problem("family = 'gaussian', intercept = false", "noise_scale = 1.5");
-    assert_quadrature(&gaussian, [sides[0], [0.0, 10.0]], |a, sd| total(&|eta, y, _| -(y - eta).powi(2) / (2.0 * sd * sd) - sd.ln(), a, 0.0) - sd * sd / 4.5);
+    assert_quadrature(&gaussian, [sides[0], [0.0, 10.0]], |a, sd| {
+        total(&|eta, y, _| -(y - eta).powi(2) / (2.0 * sd * sd) - sd.ln(), a, 0.0) - sd * sd / 4.5
+    });
 }
 
 #[test]
 fn words_are_categories_and_the_default_prior_ignores_units() {
-    let sandbox = Sandbox::new("model = { kind = 'glm', family = 'gaussian', response = 'yield' }\ndata.file = 'rows.csv'");
+    let sandbox = Sandbox::new(
+        "model = { kind = 'glm', family = 'gaussian', response = 'yield' }\ndata.file = 'rows.csv'",
+    );
     let line = |row: i32| {
         let (year, soil) = (2000 + row / 2, row % 3);
-        let value = 3e6 + 500.0 * f64::from(year - 2000) + 4000.0 * f64::from(soil) + 10.0 * f64::from(row * row).sin();
+        let value = 3e6
+            + 500.0 * f64::from(year - 2000)
+            + 4000.0 * f64::from(soil)
+            + 10.0 * f64::from(row * row).sin();
         format!("plot{row};{year};{};{value:.1}\n", ["Clay", "loam", "Sand"][soil as usize]).replace('.', ",")
     };
-    sandbox.write("rows.csv", format!("name;year;soil;Yield (kg)\n{}", (0..60).rev().map(line).collect::<String>()));
-    sandbox.succeed("run problem.toml").says(&["\"name\" is empty or holds labels", "soil=loam", "soil=Sand"]);
+    sandbox.write(
+        "rows.csv",
+        format!("name;year;soil;Yield (kg)\n{}", (0..60).rev().map(line).collect::<String>()),
+    );
+    sandbox.succeed("run problem.toml").says(&[
+        "\"name\" is empty or holds labels",
+        "soil=loam",
+        "soil=Sand",
+    ]);
     let summary = sandbox.summary("posterior.h5");
     for (index, truth) in [500.0, 4000.0, 8000.0].into_iter().enumerate() {
         assert_near(number(&summary["scalars"][index]["mean"]), truth, 8.0);
@@ -64,28 +88,46 @@ fn words_are_categories_and_the_default_prior_ignores_units() {
 #[test]
 fn counts_must_suit_their_law() {
     let sandbox = Sandbox::new("model = { kind = 'glm', family = 'poisson' }\ndata.file = 'rows.csv'");
-    sandbox.write_table("rows.csv", "x,value", (0..80).map(|row| vec![f64::from(row), f64::from(row * row % 41)]));
+    sandbox.write_table(
+        "rows.csv",
+        "x,value",
+        (0..80).map(|row| vec![f64::from(row), f64::from(row * row % 41)]),
+    );
     sandbox.execute("run problem.toml").exits(UNTRUSTWORTHY).says(&["FAIL dispersion"]);
-    sandbox.refuse("check problem.toml --set model.family=logistic").says(&["rows.csv, line 4", "only 1 trial"]);
+    sandbox
+        .refuse("check problem.toml --set model.family=logistic")
+        .says(&["rows.csv, line 4", "only 1 trial"]);
 }
 
 #[test]
 #[ignore = "needs DRIFTWELL_EXTERNAL"]
 fn external_regressions_have_their_reference_moments() {
-    let folder = PathBuf::from(std::env::var("DRIFTWELL_EXTERNAL").unwrap()).join("posteriordb");
-    let read = |name: String| serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap();
+    let folder = crate::external::external("posteriordb");
+    let read =
+        |name: String| serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap();
     for name in ["sblri", "sblrc"] {
-        let sandbox = Sandbox::new("model = { kind = 'glm', family = 'gaussian', intercept = false }\nprior = { scale = 10, noise_scale = 10 }\ndata.file = 'rows.csv'");
+        let sandbox = Sandbox::new(
+            "model = { kind = 'glm', family = 'gaussian', intercept = false }\nprior = { scale = 10, noise_scale = 10 }\ndata.file = 'rows.csv'",
+        );
         let data = read(format!("{name}.data.json"));
-        let table = data["X"].as_array().unwrap().iter().zip(numbers(&data["y"])).map(|(row, y)| [numbers(row), vec![y]].concat());
+        let table = data["X"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip(numbers(&data["y"]))
+            .map(|(row, y)| [numbers(row), vec![y]].concat());
         sandbox.write_table("rows.csv", "a,b,c,d,e,y", table);
         sandbox.succeed("run problem.toml --set sampler.ess=40000");
         let summary = sandbox.summary("posterior.h5");
         for (moment, power) in [("mean_value", 1), ("mean_squared_value", 2)] {
             let reference = read(format!("{name}-blr.{moment}.json"));
-            for (index, (expected, error)) in numbers(&reference[moment]).into_iter().zip(numbers(&reference["mcse_mean"])).enumerate() {
-                let [mean, sd, mcse] = ["mean", "sd", "mcse"].map(|key| number(&summary["scalars"][index][key]));
-                let (found, error) = (mean.powi(power) + f64::from(power - 1) * sd * sd, error.hypot(f64::from(power) * mcse));
+            for (index, (expected, error)) in
+                numbers(&reference[moment]).into_iter().zip(numbers(&reference["mcse_mean"])).enumerate()
+            {
+                let [mean, sd, mcse] =
+                    ["mean", "sd", "mcse"].map(|key| number(&summary["scalars"][index][key]));
+                let (found, error) =
+                    (mean.powi(power) + f64::from(power - 1) * sd * sd, error.hypot(f64::from(power) * mcse));
                 println!("{name} {moment}[{index}]: {:+.2} standard errors", (found - expected) / error);
                 assert_near(found, expected, 4.0 * error);
             }

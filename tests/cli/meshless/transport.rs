@@ -6,7 +6,7 @@ use faer::{Mat, Scale};
 
 use super::template;
 use crate::posterior::assert_near;
-use crate::sandbox::{Sandbox, rows};
+use crate::sandbox::{Sandbox, UNTRUSTWORTHY, rows};
 
 fn skew([x, y, z]: [f64; 3]) -> Mat<f64> {
     faer::mat![[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]]
@@ -16,14 +16,23 @@ fn skew([x, y, z]: [f64; 3]) -> Mat<f64> {
 fn exit(field: [&str; 3]) -> Mat<f64> {
     let sandbox = Sandbox::new("model = { kind = 'xray', radius = 2 }");
     sandbox.write("rays.csv", "x0,y0,x1,y1\n-5,1.2,3,1.2\n");
-    let row = rows(&sandbox.succeed(&format!("forward problem.toml --at rays.csv --coefficient {}", field.join(" --coefficient "))).stdout).remove(0);
+    let row = rows(
+        &sandbox
+            .succeed(&format!(
+                "forward problem.toml --at rays.csv --coefficient {}",
+                field.join(" --coefficient ")
+            ))
+            .stdout,
+    )
+    .remove(0);
     Mat::from_fn(3, 3, |i, j| row[4 + 3 * i + j])
 }
 
 #[test]
 fn a_commuting_field_turns_by_its_integral() {
     let (axis, angle) = (skew([0.6, 0.0, -0.8]), 2.0 * 1.2 * 1.6f64.sinh());
-    let expected = Mat::<f64>::identity(3, 3) - Scale(angle.sin()) * &axis + Scale(1.0 - angle.cos()) * &axis * &axis;
+    let expected =
+        Mat::<f64>::identity(3, 3) - Scale(angle.sin()) * &axis + Scale(1.0 - angle.cos()) * &axis * &axis;
     assert!((exit(["0.6*y*exp(x)", "0", "-0.8*y*exp(x)"]) - expected).norm_max() < 1e-5);
 }
 
@@ -39,7 +48,9 @@ fn any_other_field_matches_many_small_steps() {
 
 /// Each tracer's places at the times of a table, on a torus of side 2.
 fn tracks(flow: &str, viscosity: f64, stream: &str, table: &str) -> Vec<Vec<f64>> {
-    let sandbox = Sandbox::new(&format!("model = {{ kind = 'lagrangian', flow = '{flow}', viscosity = {viscosity}, size = 2 }}"));
+    let sandbox = Sandbox::new(&format!(
+        "model = {{ kind = 'lagrangian', flow = '{flow}', viscosity = {viscosity}, size = 2 }}"
+    ));
     sandbox.write("times.csv", table);
     rows(&sandbox.succeed(&format!("forward problem.toml --at times.csv --coefficient {stream}")).stdout)
 }
@@ -48,10 +59,20 @@ fn tracks(flow: &str, viscosity: f64, stream: &str, table: &str) -> Vec<Vec<f64>
 #[test]
 fn a_single_fourier_mode_carries_tracers_in_straight_lines() {
     for flow in ["stokes", "navier-stokes"] {
-        let found = tracks(flow, 0.02, "0.1*sin(pi*(x+2*y))", "tracer,t,x,y\n1,0,0.3,0.4\n1,0.7,,\n1,2,,\n2,0.5,1.9,0.1\n2,1.1,,\n");
+        let found = tracks(
+            flow,
+            0.02,
+            "0.1*sin(pi*(x+2*y))",
+            "tracer,t,x,y\n1,0,0.3,0.4\n1,0.7,,\n1,2,,\n2,0.5,1.9,0.1\n2,1.1,,\n",
+        );
         let rate = 0.02 * 5.0 * PI * PI;
-        for (release, seen) in [(0, 1), (0, 2), (3, 4)].map(|(release, seen)| (&found[release], &found[seen])) {
-            let way = 0.1 * PI * (PI * (release[2] + 2.0 * release[3])).cos() * ((-rate * release[1]).exp() - (-rate * seen[1]).exp()) / rate;
+        for (release, seen) in [(0, 1), (0, 2), (3, 4)].map(|(release, seen)| (&found[release], &found[seen]))
+        {
+            let way = 0.1
+                * PI
+                * (PI * (release[2] + 2.0 * release[3])).cos()
+                * ((-rate * release[1]).exp() - (-rate * seen[1]).exp())
+                / rate;
             assert_near(seen[2], release[2] + 2.0 * way, 1e-5);
             assert_near(seen[3], release[3] - way, 1e-5);
         }
@@ -62,10 +83,20 @@ fn a_single_fourier_mode_carries_tracers_in_straight_lines() {
 /// to a tracer's place.
 #[test]
 fn two_modes_feed_a_third() {
-    let [plain, inertial] = ["stokes", "navier-stokes"].map(|flow| tracks(flow, 1e-6, "0.3*sin(pi*x)+0.2*sin(2*pi*y)", "tracer,t,x,y\n1,0,0.2,0.15\n1,0.005,,\n"));
+    let [plain, inertial] = ["stokes", "navier-stokes"].map(|flow| {
+        tracks(flow, 1e-6, "0.3*sin(pi*x)+0.2*sin(2*pi*y)", "tracer,t,x,y\n1,0,0.2,0.15\n1,0.005,,\n")
+    });
     let (size, (x, y)) = (-1.2 * PI * PI * 0.06 * 0.005f64.powi(2) / 2.0, (0.2 * PI, 0.15 * TAU));
     for (axis, expected) in [(2, -size * TAU * x.cos() * y.sin()), (3, size * PI * x.sin() * y.cos())] {
         assert_near(inertial[1][axis] - plain[1][axis], expected, 0.05 * expected.abs());
+    }
+}
+
+#[test]
+fn an_unknown_noise_does_not_hide_a_poor_fit() {
+    for kind in ["xray", "lagrangian"] {
+        let outcome = template(kind).execute("map problem.toml --set data.noise=unknown --set prior.modes=3");
+        outcome.exits(UNTRUSTWORTHY).says(&["FAIL residual_pattern"]);
     }
 }
 
@@ -78,7 +109,12 @@ fn wrapped_places_and_named_tracers_in_any_order_give_the_same_fit() {
     };
     let (clean, rows) = (mode("clean.h5"), sandbox.table("observations.csv"));
     assert!(rows.iter().any(|row| !(0.0..1.0).contains(&row[2])));
-    let line = |row: &Vec<f64>| format!("{}\tbuoy {}\t{}\t{}\n", row[1], row[0], row[3].rem_euclid(1.0), row[2].rem_euclid(1.0));
-    sandbox.write("observations.csv", format!("Drifters\n\nTime\tID\tY\tX\n{}", rows.iter().rev().map(line).collect::<String>()));
+    let line = |row: &Vec<f64>| {
+        format!("{}\tbuoy {}\t{}\t{}\n", row[1], row[0], row[3].rem_euclid(1.0), row[2].rem_euclid(1.0))
+    };
+    sandbox.write(
+        "observations.csv",
+        format!("Drifters\n\nTime\tID\tY\tX\n{}", rows.iter().rev().map(line).collect::<String>()),
+    );
     mode("messy.h5").iter().zip(clean).for_each(|(&messy, clean)| assert_near(messy, clean, 0.02));
 }

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
+use driftwell_diagnostics::Check;
 use driftwell_lanes::{Block, Pack};
 use driftwell_models::{Likelihood, Linearised, Unsolvable};
+use driftwell_param::Layout;
 use driftwell_sampler::{Cost, Evaluator};
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::Observed;
+use super::{Observed, gaussian_residuals};
 use crate::packed;
 
 /// The step of a central difference, in units of a direction.
 const DIFFERENCE: f64 = 1e-5;
+const PATTERN_LIMIT: f64 = 3.5;
 
 /// Takes in predictions, and sums their squared residuals.
 pub(crate) struct Misfit<'a> {
@@ -58,6 +61,9 @@ pub(crate) trait Forward: Send + Sync + Sized + 'static {
     );
 
     fn cost(&self) -> Cost;
+
+    /// A sign of a false mode that needs no stated noise, in standard errors.
+    fn pattern(&self, values: &[f64], predictions: &[f64]) -> f64;
 
     /// Maps that predict only the observations with the fewest false modes, the easiest first.
     fn easier(&self) -> Vec<Self>;
@@ -153,6 +159,18 @@ impl<F: Forward> Linearised for LeastSquares<F> {
 }
 
 impl<F: Forward> Observed for LeastSquares<F> {
+    fn residual_checks(&self, layout: &Layout, fitted: f64) -> Vec<Check> {
+        let pattern = self.forward.pattern(&self.values, &self.predictions());
+        let finding = format!(
+            "the residuals depart from noise by {:.1} standard errors; the limit is {PATTERN_LIMIT}",
+            pattern.max(0.0)
+        );
+        let advice = "The fit is at a false mode, or cannot follow the data. Check [model]; raise prior.modes; or add observations \
+                      that the unknown has changed less, such as early sightings or short rays.";
+        let pattern = Check::new("residual_pattern", pattern <= PATTERN_LIMIT, pattern, finding, advice);
+        gaussian_residuals(self, layout, fitted).into_iter().chain([pattern]).collect()
+    }
+
     fn easier(&self) -> Vec<Self> {
         self.forward.easier().into_iter().map(|forward| self.through(forward)).collect()
     }

@@ -37,9 +37,7 @@ pub(crate) trait Observed: Linearised {
     fn predictions(&self) -> Vec<f64>;
 
     /// Whether the data scatter as stated about the anchor, to which `fitted` numbers' worth were fitted.
-    fn residual_check(&self, layout: &Layout, fitted: f64) -> Option<Check> {
-        gaussian_residuals(self, layout, fitted)
-    }
+    fn residual_checks(&self, layout: &Layout, fitted: f64) -> Vec<Check>;
 }
 
 /// The log-likelihood at the anchor, at unit noise, and its gradient.
@@ -238,7 +236,7 @@ impl<L: Observed> Unknown for Expansion<L> {
         let fitted = fit.laplace.variances().iter().map(|variance| 1.0 - variance).sum();
         let mut checks = Vec::from_iter((aim == Aim::Mode).then(|| mode_check(fit.distance)));
         checks.extend(
-            resolution(&fit, &mut wishes).into_iter().chain(fit.model.residual_check(&fit.layout, fitted)),
+            resolution(&fit, &mut wishes).into_iter().chain(fit.model.residual_checks(&fit.layout, fitted)),
         );
         let highest = &fit.laplace.variance_ratios()[fit.layout.modes() * 3 / 4..fit.layout.modes()];
         let are_informed = highest.iter().sum::<f64>() < UNINFORMED * highest.len() as f64;

@@ -54,7 +54,8 @@ impl Fitted {
         marks.push((Mark::Dots(means, Ink::Series(0)), ""));
         let key: Vec<_> =
             names.iter().zip(1..=count).map(|(name, number)| format!("{number} is {name}")).collect();
-        let axes = [Axis::new("term").counting(), Axis::new("coefficient × sd of its column")];
+        let label = Some(key.join(", ")).filter(|key| key.len() <= 60).unwrap_or("term".into());
+        let axes = [Axis::new(label).counting(), Axis::new("coefficient × sd of its column")];
         (Panel::plot("90% intervals", axes, marks), format!("Among the terms, {}.", key.join(", ")))
     }
 

@@ -216,9 +216,9 @@ impl Observed for Regression {
     }
 
     /// Counts that scatter more than their law allows would make every interval too narrow.
-    fn residual_check(&self, layout: &Layout, fitted: f64) -> Option<Check> {
+    fn residual_checks(&self, layout: &Layout, fitted: f64) -> Vec<Check> {
         if self.family == Family::Gaussian {
-            return gaussian_residuals(self, layout, fitted);
+            return Vec::from_iter(gaussian_residuals(self, layout, fitted));
         }
         // Pearson's statistic and its variance, over the rows that can show anything.
         let (mut squares, mut variance, mut count) = (0.0, 0.0, 0.0);
@@ -237,14 +237,7 @@ impl Observed for Regression {
         let advice = "The intervals are too narrow. Add the predictors that are missing, or raise prior.modes; or model a transform of the counts as Gaussian.";
         let finding =
             format!("the variance of the counts about the fit is {ratio:.2} times what their law allows");
-        (freedom >= 5.0).then(|| {
-            Check::new(
-                "dispersion",
-                ratio < 1.1 || squares - freedom < 4.0 * variance.sqrt(),
-                ratio,
-                finding,
-                advice,
-            )
-        })
+        let passed = ratio < 1.1 || squares - freedom < 4.0 * variance.sqrt();
+        Vec::from_iter((freedom >= 5.0).then(|| Check::new("dispersion", passed, ratio, finding, advice)))
     }
 }

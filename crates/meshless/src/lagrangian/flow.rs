@@ -301,6 +301,19 @@ impl Forward for Flow {
         }
     }
 
+    /// A track that the flow misses has successive residuals that are alike.
+    fn pattern(&self, values: &[f64], predictions: &[f64]) -> f64 {
+        let (mut last, mut likeness, mut squares) =
+            (vec![[0.0; 2]; self.lives.len()], 0.0, f64::MIN_POSITIVE);
+        for (seen, sighting) in self.tracks.sightings.iter().enumerate() {
+            let residual = [0, 1].map(|axis| values[2 * seen + axis] - predictions[2 * seen + axis]);
+            let before = std::mem::replace(&mut last[sighting.tracer], residual);
+            likeness += residual[0] * before[0] + residual[1] * before[1];
+            squares += residual[0].powi(2) + residual[1].powi(2);
+        }
+        likeness / squares * (values.len() as f64).sqrt()
+    }
+
     /// The first sightings are nearly linear in the flow, and each longer stretch starts from the last.
     fn easier(&self) -> Vec<Self> {
         let ends: Vec<_> = (0..self.steps.len()).filter(|&step| !self.steps[step].seen.is_empty()).collect();

@@ -27,7 +27,7 @@ const MOST_ATOMS: usize = 400;
 const MARGIN: f64 = 0.4;
 const WIDE_MARGIN: f64 = 2.0;
 /// Grid points for each unit of time to start with, which suits the usual stiffness of a bond.
-const POINTS_PER_TIME: f64 = 300.0;
+const POINTS_PER_TIME: f64 = 600.0;
 
 #[derive(Clone)]
 struct Hop {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use driftwell_lanes::{Block, Linear, Pack};
 use driftwell_param::Basis;
 use driftwell_sampler::Cost;
+use faer::{Mat, MatRef};
 
 use super::transport::{Chord, Medium, Step, Triple, length, transport};
 use crate::expansion::{Forward, Misfit};
@@ -169,6 +170,22 @@ impl Forward for Scanner {
             self.chords.iter().map(|chord| (length(chord) / 2.0 * self.steps as f64).ceil() + 0.5).sum();
         let density = 16.0 * steps + 0.2 * self.maps.iter().map(Linear::multiply_adds).sum::<usize>() as f64;
         Cost { density, gradient: 2.0 * density }
+    }
+
+    /// Six of a matrix's nine errors take it off the rotations, which shows the noise without any fit.
+    fn pattern(&self, values: &[f64], predictions: &[f64]) -> f64 {
+        let defect = |entries: &[f64]| {
+            let matrix = MatRef::from_row_major_slice(entries, 3, 3);
+            (matrix.transpose() * matrix - Mat::<f64>::identity(3, 3)).squared_norm_l2() / 24.0
+        };
+        let (rays, noise) = (self.chords.len() as f64, values.chunks(9).map(defect).sum::<f64>());
+        let residual = values
+            .iter()
+            .zip(predictions)
+            .map(|(value, prediction)| (value - prediction).powi(2))
+            .sum::<f64>()
+            / 9.0;
+        (residual / noise - 1.0) * (9.0 * rays).sqrt()
     }
 
     /// Short chords turn the least, so they leave the least doubt about whole turns.
