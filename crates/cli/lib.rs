@@ -55,6 +55,13 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
         );
         std::process::exit(INTERRUPTED);
     };
+    // Not through ctrlc, which would take hang-ups too and so undo `nohup`.
+    #[cfg(unix)]
+    {
+        let mut signals = signal_hook::iterator::Signals::new([signal_hook::consts::SIGTERM])
+            .map_err(|error| Error::Failure(format!("signals cannot be caught: {error}")))?;
+        std::thread::spawn(move || signals.forever().for_each(|_| stop()));
+    }
     ctrlc::set_handler(stop).map_err(|error| Error::Failure(format!("signals cannot be caught: {error}")))?;
 
     let judged = |summary: &Summary, text: String| {

@@ -46,7 +46,9 @@ pub fn summary(summary: &Summary, path: &Path) -> String {
         summary.footnotes().iter().for_each(|note| text += &format!("  {note}\n"));
     }
     text += "\nChecks\n";
-    for check in &summary.checks {
+    // The theory's conditions ask nothing of the user, unless the draws rest on them.
+    let matters = |name: &str| summary.method == "ula" || !["curvature", "warm_up_proxy"].contains(&name);
+    for check in summary.checks.iter().filter(|check| matters(&check.name)) {
         let mark = if !check.passed {
             "FAIL"
         } else if check.advice.is_empty() {

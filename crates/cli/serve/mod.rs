@@ -3,7 +3,7 @@
 mod protocol;
 
 use std::io::Read;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, TcpListener};
 
 use driftwell_inference::{Error, Model, Threads};
 use tiny_http::{Header, Request, Response, Server};
@@ -15,14 +15,21 @@ const LIMIT: [usize; 2] = [64, 1 << 20];
 
 /// Takes the address, so that one in use is refused before any work is done.
 pub fn listen(address: SocketAddr) -> Result<Server, Error> {
-    Server::http(address).map_err(|error| {
+    let bind = || {
+        let listener = TcpListener::bind(address)?;
+        // Otherwise a reply in two writes waits 40 ms on a connection that is kept alive.
+        socket2::SockRef::from(&listener).set_tcp_nodelay(true)?;
+        Server::from_listener(listener, None)
+    };
+    bind().map_err(|error| {
         Error::Input(format!("{address} cannot be served: {error}; change --port or --host"))
     })
 }
 
 /// Answers requests until the process is stopped.
 pub fn serve(server: &Server, model: &Model, threads: &Threads) {
-    println!("Serving the models \"forward\" and \"posterior\" at http://{}", server.server_addr());
+    let names = if model.observations() == 0 { "model" } else { "models \"forward\" and" };
+    println!("Serving the {names} \"posterior\" at http://{}", server.server_addr());
     std::thread::scope(|scope| {
         // A thread for each, so that a client which stalls holds up no other.
         for request in server.incoming_requests() {

@@ -64,7 +64,7 @@ impl CellKind {
     }
 
     /// Whether this is a segment, a quadrilateral or a hexahedron.
-    pub fn is_tensor(self) -> bool {
+    pub(crate) fn is_tensor(self) -> bool {
         matches!(self, Self::Segment | Self::Quadrilateral | Self::Hexahedron)
     }
 

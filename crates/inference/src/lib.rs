@@ -31,7 +31,7 @@ pub use driftwell_problem::{Problem, ProblemError, Sampler};
 pub use driftwell_report::number;
 pub use error::Error;
 pub use model::Model;
-pub use progress::{Progress, Silent, Stage};
+pub use progress::{Progress, Stage};
 pub use studies::{Findings, STUDIES, Study};
 pub use summary::{Quantity, Summary};
 pub use threads::{Threads, use_threads};

@@ -64,7 +64,8 @@ impl Model {
             }
             Problem::Meshless(problem) => {
                 let Settled { model, plan, checks, .. } =
-                    MeshlessInputs::read(problem)?.settled(Aim::Mode, stages)?;
+                    MeshlessInputs::read(problem)?.settled(Aim::Sampling, stages)?;
+                let plan = model.unknown.fit(Aim::Mode, Some(&plan))?.plan;
                 let (unknown, plan) = (model.unknown, plan.centred());
                 let (names, posterior, mode) =
                     (unknown.names(), unknown.clone().target(&plan), plan.reference.mean);

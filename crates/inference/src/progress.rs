@@ -13,11 +13,6 @@ pub trait Progress: Sync {
     fn advance(&self, _share: f64, _detail: &str) {}
 }
 
-/// Hears nothing.
-pub struct Silent;
-
-impl Progress for Silent {}
-
 /// What one stage took.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stage {

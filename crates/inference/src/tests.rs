@@ -13,7 +13,7 @@ use crate::plan::Fit;
 use crate::progress::Stages;
 use crate::sampling::{Job, Quantities};
 use crate::store::{Description, Draws, PosteriorFile};
-use crate::{Output, Silent, Summary};
+use crate::{Output, Summary};
 
 const ROWS: usize = 40;
 const MODES: usize = 12;
@@ -212,3 +212,8 @@ fn chains_that_never_move_are_not_trusted() {
         "{ess:?}"
     );
 }
+
+/// Hears nothing.
+struct Silent;
+
+impl crate::Progress for Silent {}

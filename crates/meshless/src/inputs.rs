@@ -1,9 +1,10 @@
 //! A model's settings and table, with the errors that name their places.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use driftwell_formats::table::{Frame, Series};
-use driftwell_problem::{Formula, MeshlessProblem, ProblemError, Value};
+use driftwell_problem::{Formula, MeshlessProblem, ProblemError, Value, no_effect};
 
 use crate::Result;
 
@@ -121,7 +122,7 @@ impl<'a> Inputs<'a> {
     /// Remarks on any of these keys that is given.
     pub fn ignore(&mut self, keys: &[&str], reason: &str) {
         let given = keys.iter().filter(|key| self.problem.get(key).is_some());
-        self.notes.extend(given.map(|key| format!("{key} has no effect, because {reason}.")));
+        self.notes.extend(given.map(|key| no_effect(key, reason)));
     }
 
     pub fn formulas(
@@ -131,6 +132,21 @@ impl<'a> Inputs<'a> {
         variables: &[(String, usize)],
     ) -> Result<Vec<Formula>> {
         parse_all(texts, variables).or_else(|error| self.refuse(key, error))
+    }
+
+    /// Refuses a role in `data.columns` that is not among these.
+    fn require_roles(&self, roles: &[&str]) -> Result<()> {
+        match self
+            .problem
+            .names("data.columns")
+            .unwrap_or_default()
+            .iter()
+            .find(|pair| !roles.contains(&pair.0.as_str()))
+        {
+            Some((role, _)) => self
+                .refuse("data.columns", format!("{role:?} is no role; the roles are {}", roles.join(", "))),
+            None => Ok(()),
+        }
     }
 
     pub fn table(&self) -> Result<&'a Table> {
@@ -145,6 +161,14 @@ impl<'a> Inputs<'a> {
     }
 
     pub fn columns(&self, roles: &[impl AsRef<str>]) -> Result<Vec<&'a [f64]>> {
+        let usual = crate::Kind::of(self.problem).header.split(',');
+        self.require_roles(
+            &usual
+                .chain(roles.iter().map(AsRef::as_ref))
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect::<Vec<_>>(),
+        )?;
         roles.iter().map(|role| self.table()?.numbers(self.column(role.as_ref())?)).collect()
     }
 

@@ -26,11 +26,12 @@ mod xray;
 mod tests;
 
 pub use inputs::Table;
-pub use model::{Aim, Model, Plan, Portrait, Unknown, Vector};
+pub use model::{Model, Outcome, Plan, Portrait, Unknown, Vector};
 pub use readout::{Exhibit, Readout};
 pub use settle::{Settled, settle};
-pub use synthesis::{Design, Synthetic, Truth};
+pub use synthesis::{Places, Synthetic, Truth};
 
+use driftwell_models::Aim;
 use driftwell_problem::{MeshlessProblem, ProblemError};
 use inputs::Inputs;
 use synthesis::Request;

@@ -10,7 +10,7 @@ use driftwell_sampler::{Gaussian, Target};
 use faer::{ColRef, MatRef};
 use serde::{Deserialize, Serialize};
 
-use crate::{Exhibit, Inputs, Kind, Readout, Result, Table};
+use crate::{Aim, Exhibit, Inputs, Kind, Readout, Result, Table};
 
 /// A problem with its data, at one resolution.
 #[derive(Clone)]
@@ -37,31 +37,37 @@ impl Model {
     }
 }
 
-/// What a fit is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Aim {
-    /// The mode and its Laplace approximation are the result.
-    Mode,
-    /// They are the start of sampling.
-    Sampling,
-}
-
 /// With the resolved problem, enough to build the same target again without searching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
     /// The state of an expansion.
-    pub(crate) layout: Option<Layout>,
+    pub layout: Option<Layout>,
     /// A Gaussian approximation of the state.
     pub reference: Gaussian,
 }
 
 /// What a fit found.
-pub struct Fitted {
-    pub(crate) plan: Plan,
+pub struct Outcome {
+    /// The reference.
+    pub plan: Plan,
     pub(crate) checks: Vec<Check>,
     /// Higher values of keys, which should be taken if the user has left those out.
     pub(crate) wishes: Vec<(&'static str, usize)>,
     pub(crate) solves: u64,
+}
+
+pub(crate) fn mode_check(distance: f64) -> Check {
+    let finding = match distance.is_finite() {
+        true => format!("the search ended {distance:.0e} sd from the mode"),
+        false => "the search ended where the density has no peak".into(),
+    };
+    Check::new(
+        "mode",
+        distance < 0.1,
+        distance,
+        finding,
+        "A Gaussian does not describe this posterior. `run` does not need one to.",
+    )
 }
 
 /// How the unknown is recorded: a variable of the posterior file.
@@ -93,7 +99,7 @@ pub trait Unknown: Send + Sync {
     fn names(&self) -> Vec<String>;
 
     /// Finds the reference, starting from an `earlier` fit at a lower resolution if there was one.
-    fn fit(&self, aim: Aim, earlier: Option<&Plan>) -> Result<Fitted>;
+    fn fit(&self, aim: Aim, earlier: Option<&Plan>) -> Result<Outcome>;
 
     /// The posterior.
     fn target(self: Arc<Self>, plan: &Plan) -> Arc<dyn Target + Send>;

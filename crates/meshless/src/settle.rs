@@ -1,11 +1,11 @@
 //! Raises whatever resolution the user left open, until the fit asks for no more.
 
 use driftwell_diagnostics::Check;
-use driftwell_problem::{MeshlessProblem, Value};
+use driftwell_problem::{MeshlessProblem, ProblemError, Value};
 
 use crate::{Aim, Model, Plan, Result, Table};
 
-const MOST_ROUNDS: usize = 10;
+const MOST_ROUNDS: usize = 16;
 
 /// A model with every automatic choice made. Nothing in it depends on the seed.
 pub struct Settled {
@@ -23,12 +23,22 @@ pub struct Settled {
     pub solves: u64,
 }
 
-/// Fits a problem, and refines it.
-pub fn settle(given: &MeshlessProblem, table: Option<&Table>, aim: Aim) -> Result<Settled> {
+/// Fits a problem, and refines it while there is room for a state of the next length.
+pub fn settle(
+    given: &MeshlessProblem,
+    table: Option<&Table>,
+    aim: Aim,
+    require_room: &dyn Fn(usize) -> std::result::Result<(), String>,
+) -> Result<Settled> {
     let (mut asked, mut latest) = (given.clone(), None::<Settled>);
     for _ in 0..MOST_ROUNDS {
         let mut problem = asked.clone();
-        let (model, notes) = match (Model::new(&mut problem, table), &latest) {
+        let built = Model::new(&mut problem, table).and_then(|built| {
+            require_room(built.0.unknown.names().len())
+                .map(|()| built)
+                .map_err(|message| ProblemError::new("[model]", message))
+        });
+        let (model, notes) = match (built, &latest) {
             // A refinement past a limit leaves the last fit, whose check says what it lacks.
             (Err(_), Some(_)) => break,
             (built, _) => built?,
@@ -38,11 +48,22 @@ pub fn settle(given: &MeshlessProblem, table: Option<&Table>, aim: Aim) -> Resul
         let mut checks = fitted.checks;
         let is_checked = given.flag("checks.mesh") != Some(false);
         checks.retain(|check| is_checked || check.name != "resolution");
+        // Modes that the user gives are the user's prior.
+        for check in
+            checks.iter_mut().filter(|check| check.name == "modes" && given.get("prior.modes").is_some())
+        {
+            *check = check.clone().advisory();
+        }
         latest = Some(Settled { problem, model, plan: fitted.plan, checks, notes, solves });
         let mut wishes = fitted.wishes;
         wishes.retain(|&(key, _)| given.get(key).is_none() && (is_checked || key == "prior.modes"));
         if wishes.is_empty() {
             break;
+        }
+        if wishes.iter().any(|wish| wish.0 == "prior.modes") {
+            // The solver is chosen afresh for the new modes.
+            asked = given.clone();
+            wishes.retain(|wish| wish.0 == "prior.modes");
         }
         for (key, count) in wishes {
             log::debug!("raising {key} to {count}");

@@ -16,7 +16,7 @@ const MOST_DOUBLINGS: u32 = 4;
 
 /// Where observations are made.
 #[derive(Clone, Copy)]
-pub enum Design<'a> {
+pub enum Places<'a> {
     /// At so many random places, with noise.
     Random(usize),
     /// At the rows of a table, with none.
@@ -56,7 +56,7 @@ pub struct Truth {
 
 impl Synthetic {
     /// Observes the truth that some formulas give, or else a draw of the prior with the seed `sampler.seed`.
-    pub fn new(problem: &MeshlessProblem, formulas: &[String], design: Design<'_>) -> Result<Self> {
+    pub fn new(problem: &MeshlessProblem, formulas: &[String], design: Places<'_>) -> Result<Self> {
         let Some(observe) = Kind::of(problem).observe else {
             let message = format!(
                 "a {} has no observations to simulate or predict; `run` draws its paths",
@@ -65,11 +65,11 @@ impl Synthetic {
             return Err(problem.error("model.kind", message));
         };
         let (count, table) = match design {
-            Design::Random(count @ 2..=MOST_ROWS) => (Some(count), None),
-            Design::Random(_) => {
+            Places::Random(count @ 2..=MOST_ROWS) => (Some(count), None),
+            Places::Random(_) => {
                 return Err(ProblemError::new("--count", format!("it must be from 2 to {MOST_ROWS}")));
             }
-            Design::At(table) => (None, Some(table)),
+            Places::At(table) => (None, Some(table)),
         };
         let rng = ChaCha8Rng::seed_from_u64(problem.sampler.seed);
         let made =
@@ -133,7 +133,7 @@ impl Request<'_> {
     }
 
     /// The values at doubled resolutions once they move by far less than the noise, with that noise added.
-    pub fn settled(
+    pub fn converged(
         &mut self,
         noise: f64,
         size: f64,

@@ -5,7 +5,7 @@ use driftwell_sampler::{Gaussian, Streams};
 use faer::{Mat, Scale};
 
 use crate::formula::{Graph, Program};
-use crate::{Aim, Design, KINDS, Kind, Settled, Synthetic, Table, settle};
+use crate::{Aim, KINDS, Kind, Places, Settled, Synthetic, Table, settle};
 
 fn parse(text: &str, overrides: &[&str]) -> MeshlessProblem {
     let overrides: Vec<_> = overrides.iter().map(ToString::to_string).collect();
@@ -14,9 +14,9 @@ fn parse(text: &str, overrides: &[&str]) -> MeshlessProblem {
 }
 
 fn fit(problem: &MeshlessProblem, aim: Aim) -> (Settled, Option<Table>) {
-    let simulate = || Synthetic::new(problem, &[], Design::Random(40)).unwrap().table;
+    let simulate = || Synthetic::new(problem, &[], Places::Random(40)).unwrap().table;
     let table = Kind::of(problem).has_observations().then(simulate);
-    (settle(problem, table.as_ref(), aim).unwrap(), table)
+    (settle(problem, table.as_ref(), aim, &|_| Ok(())).unwrap(), table)
 }
 
 fn gaussian(text: &str) -> (Gaussian, Option<Table>) {

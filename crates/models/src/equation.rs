@@ -46,7 +46,7 @@ impl Parts {
     }
 
     /// Whether any part is unknown.
-    pub fn has_unknown(&self) -> bool {
+    pub(crate) fn has_unknown(&self) -> bool {
         self.0.iter().any(|(_, function)| function.is_none())
     }
 
@@ -141,7 +141,7 @@ impl Equation {
     }
 
     /// Where a source's boundary modes start, or for one past the last source, the number of parameters.
-    pub fn first_mode(&self, source: usize) -> usize {
+    pub(crate) fn first_mode(&self, source: usize) -> usize {
         let modes = self.sources[..source].iter().filter_map(|source| source.modes.as_ref());
         self.gain_index().into_iter().chain(self.offset_index()).count()
             + modes.map(Polynomials::count).sum::<usize>()

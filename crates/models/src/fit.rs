@@ -21,6 +21,15 @@ const POLISHED: f64 = 1e-6;
 /// The most that one sd of an unknown scale may move a decentred mode, in its sds given all other modes.
 const DECENTRING_REACH: f64 = 0.3;
 
+/// What a fit is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aim {
+    /// The mode and its Laplace approximation are the result.
+    Mode,
+    /// They are the start of sampling.
+    Sampling,
+}
+
 /// What is known of the curvature before a fit.
 #[derive(Default)]
 pub struct Hint {

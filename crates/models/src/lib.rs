@@ -26,7 +26,7 @@ mod tests;
 
 pub use elliptic::{Coarse, Elliptic, Forward, Prediction, Solver, Statistics, Unsolvable};
 pub use equation::{Absorbed, Diffusion, Equation, Parts, Source};
-pub use fit::{Fit, Hint};
+pub use fit::{Aim, Fit, Hint};
 pub use likelihood::{Likelihood, Linearised};
 pub use noise::{Correlated, Forecast, Measurements, NoiseShape, correlated_noise};
 pub use observations::Observations;

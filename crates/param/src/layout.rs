@@ -111,6 +111,13 @@ impl Layout {
             .unzip()
     }
 
+    /// ln |∂θ/∂η| at a state, by which the state's log density exceeds that of θ.
+    pub fn log_stretch(&self, state: ColRef<'_, f64>) -> f64 {
+        self.decentring
+            .as_ref()
+            .map_or(0.0, |w| w.iter().sum::<f64>() * (state[self.parameters()] - self.scale.ln()))
+    }
+
     /// (θ, extras) at a state.
     pub fn parameters_at(&self, state: ColRef<'_, f64>, parameters: &mut [f64]) {
         self.stretches(state, parameters);

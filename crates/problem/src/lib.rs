@@ -40,3 +40,4 @@ pub use model::{
 pub use parts::Problem;
 pub use sampler::{Centre, Descent, Method, Preconditioner, Proxy, Radius, Sampler, Scheme};
 pub use units::Units;
+pub use unused::no_effect;

@@ -3,6 +3,11 @@
 use crate::array::is_array_file;
 use crate::{BasisKind, ElementKind, Geometry, Noise, PdeProblem, Prior};
 
+/// The sentence for a setting that changes nothing.
+pub fn no_effect(key: &str, reason: &str) -> String {
+    format!("{key} has no effect, because {reason}.")
+}
+
 impl PdeProblem {
     /// One sentence for each setting that differs from its default and has no effect on this problem.
     pub fn unused_settings(&self) -> Vec<String> {
@@ -10,7 +15,7 @@ impl PdeProblem {
         let mut sentences = Vec::new();
         let mut note = |unused: bool, key: &str, reason: &str| {
             if unused {
-                sentences.push(format!("{key} has no effect, because {reason}."));
+                sentences.push(no_effect(key, reason));
             }
         };
 

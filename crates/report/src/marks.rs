@@ -87,7 +87,9 @@ fn trace(canvas: &mut Canvas, mark: &Mark, places: &[[f64; 2]]) {
         }
         Mark::Line(_, ink) => canvas.stroke(places, 1.8, false, ink.rgb()),
         Mark::Thread(_, ink) => canvas.stroke(places, 0.7, false, ink.rgb()),
-        Mark::Dashes(_, ink) => canvas.stroke(places, 1.5, true, ink.rgb()),
+        Mark::Dashes(_, ink) if places.iter().any(|place| *place != places[0]) => {
+            canvas.stroke(places, 1.5, true, ink.rgb())
+        }
         _ => {}
     }
 }

@@ -79,7 +79,7 @@ impl Proxy {
     }
 
     /// Whether the proxy differs from the posterior at this distance.
-    pub fn is_outside(&self, distance: f64) -> bool {
+    pub(crate) fn is_outside(&self, distance: f64) -> bool {
         distance > self.radius / 2.0
     }
 

@@ -59,7 +59,7 @@ fn a_fixed_step_is_accepted_as_often_on_any_grid() {
     let sandbox = template("bridge");
     let rates = [100, 2000].map(|points| {
         sandbox.finish(&format!(
-            "run problem.toml --force --set model.points={points} --set model.duration=1 --set sampler.method=mala --set sampler.step=1.5 --set sampler.draws=100"
+            "run problem.toml --force --set model.points={points} --set model.duration=1 --set sampler.method=theta --set sampler.step=1 --set sampler.draws=100"
         ));
         let rates: Vec<f64> = sandbox.open("posterior.h5").read("sample_stats", "acceptance_rate").unwrap();
         rates.iter().sum::<f64>() / rates.len() as f64

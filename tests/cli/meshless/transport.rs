@@ -79,14 +79,14 @@ fn a_single_fourier_mode_carries_tracers_in_straight_lines() {
     }
 }
 
-/// For ψ = a sin πx + b sin 2πy, advection adds −(6/5)π²ab cos πx cos 2πy to ∂ψ/∂t, and so half its velocity times t²
+/// For ψ = a sin πx + b sin 2πy, advection adds (6/5)π²ab cos πx cos 2πy to ∂ψ/∂t, and so half its velocity times t²
 /// to a tracer's place.
 #[test]
 fn two_modes_feed_a_third() {
     let [plain, inertial] = ["stokes", "navier-stokes"].map(|flow| {
         tracks(flow, 1e-6, "0.3*sin(pi*x)+0.2*sin(2*pi*y)", "tracer,t,x,y\n1,0,0.2,0.15\n1,0.005,,\n")
     });
-    let (size, (x, y)) = (-1.2 * PI * PI * 0.06 * 0.005f64.powi(2) / 2.0, (0.2 * PI, 0.15 * TAU));
+    let (size, (x, y)) = (1.2 * PI * PI * 0.06 * 0.005f64.powi(2) / 2.0, (0.2 * PI, 0.15 * TAU));
     for (axis, expected) in [(2, -size * TAU * x.cos() * y.sin()), (3, size * PI * x.sin() * y.cos())] {
         assert_near(inertial[1][axis] - plain[1][axis], expected, 0.05 * expected.abs());
     }

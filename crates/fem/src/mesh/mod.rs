@@ -103,11 +103,6 @@ impl Mesh {
         self.measures.iter().sum()
     }
 
-    /// The length, area or volume of one cell, with curvature.
-    pub fn cell_measure(&self, cell: usize) -> f64 {
-        self.measures[cell]
-    }
-
     /// The lowest and the highest corner of the box around the nodes.
     pub fn bounds(&self) -> [Point; 2] {
         self.bounds

@@ -12,6 +12,8 @@ struct Parser<'a> {
     piece: Piece,
     /// The number of points or cells that the arrays being read describe.
     length: usize,
+    /// Of the last array, which its metadata may name.
+    components: usize,
     in_cell_data: bool,
 }
 
@@ -19,7 +21,8 @@ pub(super) fn parse(bytes: &[u8]) -> Result<MeshFile, Fault> {
     let mut scanner = Scanner::new(bytes);
     while !scanner.rest_of_line().starts_with(b"#") {}
     let _title = scanner.rest_of_line();
-    let mut parser = Parser { scanner, piece: Piece::default(), length: 0, in_cell_data: false };
+    let mut parser =
+        Parser { scanner, piece: Piece::default(), length: 0, components: 3, in_cell_data: false };
     while parser.section()? {}
     let mut grid = Grid::default();
     grid.push(&parser.piece)?;
@@ -57,15 +60,24 @@ impl Parser<'_> {
             b"SCALARS" => self.scalars()?,
             b"FIELD" => self.field()?,
             b"METADATA" => self.skip_metadata(),
-            b"GLOBAL_IDS" | b"PEDIGREE_IDS" => self.skip_array(Some(1))?,
+            b"EDGE_FLAGS" | b"GLOBAL_IDS" | b"PEDIGREE_IDS" => self.skip_array(Some(1))?,
             b"VECTORS" | b"NORMALS" => self.skip_array(Some(3))?,
             b"TENSORS6" => self.skip_array(Some(6))?,
             b"TENSORS" => self.skip_array(Some(9))?,
             b"TEXTURE_COORDINATES" => self.skip_array(None)?,
             b"COLOR_SCALARS" | b"LOOKUP_TABLE" => {
-                let (_name, count) = (self.scanner.word(), self.count()?);
+                let (name, count) = (self.scanner.name(), self.count()?);
                 let factor = if keyword == b"LOOKUP_TABLE" { 4 } else { self.length };
-                self.numbers(b"unsigned_char", count.saturating_mul(factor))?;
+                let numbers = self.numbers(b"unsigned_char", count.saturating_mul(factor))?;
+                // VTK writes any scalars of one byte as colours, and as text those run from 0 to 1.
+                let unit = if self.scanner.binary.is_some() { 1.0 } else { 255.0 };
+                if keyword == b"COLOR_SCALARS" {
+                    self.offer_labels(
+                        name,
+                        count,
+                        numbers.iter().map(|number| (number * unit).round()).collect(),
+                    );
+                }
             }
             _ => return Err(self.scanner.unexpected("a VTK keyword", &keyword)),
         }
@@ -94,7 +106,7 @@ impl Parser<'_> {
     }
 
     fn scalars(&mut self) -> Result<(), Fault> {
-        let (name, kind) = (self.scanner.word(), self.scanner.word());
+        let (name, kind) = (self.scanner.name(), self.scanner.word());
         let mut components = 1;
         if !self.scanner.accept("LOOKUP_TABLE") {
             components = self.count()?;
@@ -106,7 +118,7 @@ impl Parser<'_> {
         }
         let _table = self.scanner.word();
         let numbers = self.numbers(kind, self.length.saturating_mul(components))?;
-        self.offer_labels(name, numbers);
+        self.offer_labels(name, components, numbers);
         Ok(())
     }
 
@@ -116,16 +128,18 @@ impl Parser<'_> {
             if self.scanner.accept("METADATA") {
                 self.skip_metadata();
             }
-            let (name, components, tuples) = (self.scanner.word(), self.count()?, self.count()?);
+            let (name, components, tuples) = (self.scanner.name(), self.count()?, self.count()?);
             let numbers = self.typed_numbers(components.saturating_mul(tuples))?;
-            self.offer_labels(name, numbers);
+            self.offer_labels(name, components, numbers);
         }
         Ok(())
     }
 
-    fn offer_labels(&mut self, name: &[u8], numbers: Vec<f64>) {
+    fn offer_labels(&mut self, name: &[u8], components: usize, numbers: Vec<f64>) {
+        self.components = components;
         if let Some(rank) = group_array_rank(&String::from_utf8_lossy(name).replace("%20", " "))
             && self.in_cell_data
+            && components == 1
             && self.piece.labels.as_ref().is_none_or(|&(best, _)| rank < best)
         {
             self.piece.labels = Some((rank, numbers));
@@ -134,15 +148,20 @@ impl Parser<'_> {
 
     /// Passes over an array whose number of components is fixed, or else follows its name.
     fn skip_array(&mut self, components: Option<usize>) -> Result<(), Fault> {
-        let _name = self.scanner.word();
-        let components = components.map_or_else(|| self.count(), Ok)?;
-        self.typed_numbers(self.length.saturating_mul(components)).map(drop)
+        let _name = self.scanner.name();
+        self.components = components.map_or_else(|| self.count(), Ok)?;
+        self.typed_numbers(self.length.saturating_mul(self.components)).map(drop)
     }
 
     /// Metadata end at an empty line.
     fn skip_metadata(&mut self) {
         self.scanner.rest_of_line();
-        while !self.scanner.rest_of_line().is_empty() {}
+        while let line @ [_, ..] = self.scanner.rest_of_line() {
+            // A component without a name has an empty line too.
+            for _ in (0..self.components.min(1 << 16)).filter(|_| line == b"COMPONENT_NAMES") {
+                self.scanner.rest_of_line();
+            }
+        }
     }
 
     fn count(&mut self) -> Result<usize, Fault> {

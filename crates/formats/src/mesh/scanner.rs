@@ -53,12 +53,17 @@ impl<'a> Scanner<'a> {
         line.trim_ascii()
     }
 
+    /// The next word, even if it starts as a comment does.
+    pub fn name(&mut self) -> &'a [u8] {
+        self.take_while(|byte| byte.is_ascii_whitespace());
+        self.item = self.position;
+        self.take_while(|byte| !byte.is_ascii_whitespace())
+    }
+
     /// The next word that is not in a comment; empty at the end of the file.
     pub fn word(&mut self) -> &'a [u8] {
         loop {
-            self.take_while(|byte| byte.is_ascii_whitespace());
-            self.item = self.position;
-            let word = self.take_while(|byte| !byte.is_ascii_whitespace());
+            let word = self.name();
             if !word.starts_with(b"#") && !word.starts_with(b"//") {
                 return word;
             }

@@ -96,6 +96,10 @@ impl Arrays<'_> {
         let indices = |name, length| self.read(child(cells, name)?, length).map(integers);
         let ends = indices("offsets", cell_count)?;
         let cell_data = child(piece, "CellData").into_iter().flat_map(|data| data.children());
+        let cell_data = cell_data.filter(|array| {
+            array.attribute("NumberOfComponents").is_none_or(|count| matches!(count.trim(), "" | "1"))
+                && array.attribute("type").and_then(NumberType::named).is_some()
+        });
         let ranked = cell_data.filter_map(|array| Some((group_array_rank(array.attribute("Name")?)?, array)));
         let best = ranked.min_by_key(|&(rank, _)| rank);
         Ok(Piece {
@@ -153,7 +157,7 @@ impl Arrays<'_> {
             let room = expected.checked_sub(bytes.len())? as u64 + 1;
             flate2::read::ZlibDecoder::new(block.as_slice()).take(room).read_to_end(&mut bytes).ok()?;
         }
-        Some(bytes)
+        (bytes.len() == expected).then_some(bytes)
     }
 }
 

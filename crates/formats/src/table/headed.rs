@@ -2,8 +2,9 @@
 //! is sought above them.
 
 use super::columns::{self, WAVELENGTH};
+use super::fields::BLANKS;
 use super::heading::{Heading, is_unit};
-use super::layout::{Row, comment_rows, most_numeric, splits};
+use super::layout::{Row, Split, comment_rows, most_numeric, splits};
 use super::number::{Content, content};
 use crate::error::Fault;
 
@@ -22,8 +23,29 @@ pub(super) fn headed(
     is_telling: fn(&Heading) -> bool,
 ) -> Result<Headed, Fault> {
     let splits = splits(head);
-    let split = most_numeric(&splits);
-    let Some((first, width)) = split.first_row_and_width() else {
+    // Words with blanks in them can make blanks look like the separator, so any other that fits the header comes first.
+    let fits = |found: &Headed| {
+        found.header.fields.len() > 1
+            && found.data.iter().all(|row| row.fields.len() <= found.header.fields.len() + 1)
+    };
+    let marked = splits
+        .iter()
+        .filter(|split| split.separator != BLANKS)
+        .filter_map(|split| under(head, split, example, is_telling).ok())
+        .find(fits);
+    marked.map_or_else(|| under(head, most_numeric(&splits), example, is_telling), Ok)
+}
+
+fn under(
+    head: &[Vec<u8>],
+    split: &Split,
+    example: &str,
+    is_telling: fn(&Heading) -> bool,
+) -> Result<Headed, Fault> {
+    // A table of categories alone has no numbers to go by.
+    let has_numbers = || head.iter().flatten().any(u8::is_ascii_digit);
+    let of_words = || split.rows.get(1).filter(|_| !has_numbers()).map(|row| (1, row.fields.len()));
+    let Some((first, width)) = split.first_row_and_width().or_else(of_words) else {
         return Err(Fault::whole(format!("found no rows of numbers; give a table with columns {example}")));
     };
     let (above, data) = split.rows.split_at(first);

@@ -16,6 +16,7 @@ use crate::error::{Result, refuse};
 use crate::plan::Aim;
 use crate::progress::Stages;
 use crate::sampling::{Job, Recorder};
+use crate::setup::require_room_without_mesh;
 use crate::store::{Appendix, Columns, Description, Fingerprint, MeshlessScene, decode, encode};
 
 /// Errors show `header` as an example.
@@ -52,7 +53,9 @@ impl MeshlessInputs {
 
     pub fn settled(&self, aim: Aim, stages: &mut Stages<'_>) -> Result<Settled> {
         stages.begin("mode");
-        let settled = settle(&self.problem, self.table.as_ref(), aim)?;
+        let require_room =
+            |unknowns| require_room_without_mesh(unknowns, aim).map(drop).map_err(|error| error.to_string());
+        let settled = settle(&self.problem, self.table.as_ref(), aim, &require_room)?;
         stages.count(settled.solves);
         settled.notes.iter().for_each(|note| log::warn!("{note}"));
         Ok(settled)
@@ -97,6 +100,10 @@ struct MeshlessFit<'a> {
 }
 
 impl Recorder for MeshlessFit<'_> {
+    fn layout(&self) -> Option<&driftwell_param::Layout> {
+        self.settled.plan.layout.as_ref()
+    }
+
     fn of(&self, states: MatRef<'_, f64>) -> Mat<f64> {
         let (Settled { model, plan, .. }, count) = (&self.settled, self.columns.quantities());
         let mut values = vec![0.0; count * states.ncols()];

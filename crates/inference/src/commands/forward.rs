@@ -4,7 +4,7 @@ use std::path::Path;
 
 use driftwell_diagnostics::quantiles;
 use driftwell_fem::{Point, Space, distance};
-use driftwell_meshless::{Design, Kind, Synthetic, Table};
+use driftwell_meshless::{Kind, Places, Synthetic, Table};
 use driftwell_models::{Diffusion, Forward};
 use driftwell_problem::{Formula, PdeProblem, Problem};
 use faer::MatRef;
@@ -67,7 +67,7 @@ pub fn forward(problem: &Problem, coefficient: &[String], at: &Path) -> Result<R
         Problem::Pde(problem) => on_mesh(problem, &parse_coefficient(coefficient)?, at),
         Problem::Meshless(problem) => {
             let design = read_table(at, Kind::of(problem).header)?;
-            Ok(Rows::of(&Synthetic::new(problem, coefficient, Design::At(&design))?.table))
+            Ok(Rows::of(&Synthetic::new(problem, coefficient, Places::At(&design))?.table))
         }
     }
 }

@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use crate::case::{MeshlessInputs, raised_modes};
 use crate::error::Result;
+use crate::plan::Aim;
 use crate::sampling::functional_rules;
-use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory};
+use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory, require_room_without_mesh};
 
 /// What a problem amounts to.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -66,15 +67,10 @@ fn meshless(problem: &MeshlessProblem) -> Result<Inspection> {
         observations: model.observations,
         model: Some(model.size),
         unknowns,
-        memory_bytes: memory_without_mesh(unknowns),
+        memory_bytes: require_room_without_mesh(unknowns, Aim::Sampling)?,
         notes,
         ..Inspection::default()
     })
-}
-
-/// Warm-up's draws and gradients take the most.
-pub(super) fn memory_without_mesh(unknowns: usize) -> u64 {
-    30_000_000 + 30_000 * unknowns as u64
 }
 
 fn on_mesh(problem: &PdeProblem) -> Result<Inspection> {

@@ -9,6 +9,7 @@ mod output;
 mod predict;
 mod profile;
 mod report;
+mod resume;
 mod run;
 mod sample;
 mod simulate;

@@ -1,6 +1,6 @@
 //! Synthetic observations.
 
-use driftwell_meshless::{Design, Synthetic};
+use driftwell_meshless::{Places, Synthetic};
 use driftwell_models::{Correlated, correlated_noise};
 use driftwell_param::{NOISE_SD, SCALE_SD};
 use driftwell_problem::{Formula, Noise, PdeProblem, Problem};
@@ -34,7 +34,7 @@ pub fn simulate(
     let (table, mut truth) = match problem {
         Problem::Pde(problem) => on_mesh(problem, &parse_coefficient(coefficient)?, count)?,
         Problem::Meshless(problem) => {
-            let made = Synthetic::new(problem, coefficient, Design::Random(count))?;
+            let made = Synthetic::new(problem, coefficient, Places::Random(count))?;
             let (readout, mut formulas) = (Some(made.truth(problem)?), coefficient.iter().cloned());
             let (coefficient, further) = (formulas.next(), formulas.collect());
             (

@@ -17,8 +17,7 @@ use driftwell_problem::{Noise, PdeProblem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use driftwell_meshless::Aim;
-pub(crate) use driftwell_models::{Fit, Hint};
+pub(crate) use driftwell_models::{Aim, Fit, Hint};
 pub(crate) use initialiser::initialiser;
 pub(crate) use planner::settle;
 

@@ -7,6 +7,7 @@ mod diagnosis;
 mod quantities;
 mod theory;
 
+use driftwell_param::Layout;
 use driftwell_problem::{Method, Preconditioner, Radius, Sampler, Scheme};
 use driftwell_sampler as sampler;
 use driftwell_sampler::{
@@ -58,6 +59,9 @@ impl Checkpoint {
 pub(crate) trait Recorder: Sync {
     /// A row for each state, and a column for each quantity. No row depends on the others.
     fn of(&self, states: MatRef<'_, f64>) -> Mat<f64>;
+
+    /// The state's layout, if its modes are not recorded as they stand.
+    fn layout(&self) -> Option<&Layout>;
 }
 
 /// What is to be sampled, and how.
@@ -247,7 +251,11 @@ impl Job<'_> {
         let mut values = self.quantities.of(trace.positions.as_ref());
         let count = values.ncols();
         values.resize_with(trace.reports.len(), count + Stat::ALL.len(), |draw, column| {
-            Stat::ALL[column - count].of(&trace.reports[draw])
+            let stat = Stat::ALL[column - count];
+            // The density is that of what is recorded.
+            let layout = self.quantities.layout().filter(|_| stat == Stat::Density);
+            stat.of(&trace.reports[draw])
+                - layout.map_or(0.0, |layout| layout.log_stretch(trace.positions.col(draw)))
         });
         values
     }

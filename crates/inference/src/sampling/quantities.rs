@@ -120,6 +120,10 @@ impl Quantities {
 }
 
 impl super::Recorder for Quantities {
+    fn layout(&self) -> Option<&Layout> {
+        Some(&self.layout)
+    }
+
     fn of(&self, states: MatRef<'_, f64>) -> Mat<f64> {
         let (layout, lanes) = (&self.layout, Width::Wide.lanes::<f64>());
         let mut values = Mat::zeros(states.ncols(), self.columns.quantities());

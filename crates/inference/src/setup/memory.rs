@@ -3,15 +3,27 @@
 use std::sync::LazyLock;
 
 use driftwell_param::Basis;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 
 use super::{Inputs, Setup};
 use crate::error::{Result, refuse};
+use crate::plan::Aim;
 
-/// The machine's memory, or its container's if that is less.
+/// The machine's memory, or its container's or job's if that is less.
 static LIMIT: LazyLock<f64> = LazyLock::new(|| {
     let Ok(mut system) = sysinfo::System::new() else { return f64::INFINITY };
     system.refresh_memory();
-    let total = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    // A scheduler's limit is on the process's own group, and a container's on the root.
+    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            ProcessRefreshKind::nothing(),
+        );
+        system.process(pid)?.cgroup_limits()
+    });
+    let total =
+        own.or_else(|| system.cgroup_limits()).map_or(system.total_memory(), |limits| limits.total_memory);
     if total == 0 { f64::INFINITY } else { total as f64 }
 });
 
@@ -51,6 +63,14 @@ pub(crate) fn require_room_at_observations(inputs: &Inputs, basis: &Basis) -> Re
         sheets.map(|&channel| basis.sample(&observations.points_of(channel)).new_entries()).sum();
     let what = format!("{} modes at {} scattered points", basis.modes(), observations.values.len());
     require(20.0 * entries as f64, &what, "lower prior.modes, or give the observations on a grid")
+}
+
+/// Bytes for a model that has no mesh, once they are known to be at hand. Warm-up's draws and gradients take
+/// the most, or else all of `map`'s draws.
+pub(crate) fn require_room_without_mesh(unknowns: usize, aim: Aim) -> Result<u64> {
+    let bytes = 3e7 + unknowns as f64 * if aim == Aim::Mode { 1.3e5 } else { 3e4 };
+    require(bytes, &format!("a state of {unknowns} numbers"), "use fewer points or rows")
+        .map(|()| bytes as u64)
 }
 
 pub(super) fn require(bytes: f64, what: &str, mend: &str) -> Result<()> {

@@ -24,7 +24,9 @@ pub(crate) use channels::channel_columns;
 pub(crate) use data::{Data, read_points};
 pub(crate) use domain::Domain;
 pub(crate) use equation::is_driven;
-pub(crate) use memory::{estimate_memory, require_memory, require_room_at_observations};
+pub(crate) use memory::{
+    estimate_memory, require_memory, require_room_at_observations, require_room_without_mesh,
+};
 pub(crate) use noise::{Factor, NoiseSetting, spread};
 pub(crate) use regions::region_weights;
 pub(crate) use spectra::{Readout, absorption, chromophores, plain_name, readouts, spectra_of};

@@ -51,6 +51,9 @@ impl MeshlessScene {
                 refuse!("the posterior file is damaged: the headings of its table cannot be read");
             };
             let values = file.read::<f64>("observed_data", "table")?;
+            if headings.is_empty() || !values.len().is_multiple_of(headings.len()) {
+                refuse!("the posterior file is damaged: its table does not match its headings");
+            }
             let (count, lines) = (headings.len(), (2..).take(values.len() / headings.len()).collect());
             let series = |(index, (name, levels))| Series {
                 name,

@@ -3,6 +3,7 @@
 mod description;
 mod draws;
 mod fields;
+mod fingerprint;
 mod image;
 mod meshless;
 mod pointwise;
@@ -13,9 +14,10 @@ mod scene;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub(crate) use description::{BOUNDARY, Columns, Description, Fingerprint, NoiseFound, Stat};
+pub(crate) use description::{BOUNDARY, Columns, Description, NoiseFound, Stat};
 pub(crate) use draws::{Draws, journal_path};
 pub(crate) use fields::{MOST_DRAWS, STATISTICS, Sites};
+pub(crate) use fingerprint::Fingerprint;
 pub(crate) use meshless::MeshlessScene;
 pub(crate) use pointwise::require_room_for_pointwise;
 pub(crate) use posterior::{Appendix, PosteriorFile, write_posterior};

@@ -140,6 +140,8 @@ pub(crate) fn write_posterior(
     file.attribute("", "problem", &*description.problem)?;
     file.attribute("", "method", &*description.method)?;
     file.attribute("", "trustworthy", i64::from(summary.trustworthy))?;
+    file.attribute("posterior", "inference_library", "driftwell")?;
+    file.attribute("posterior", "inference_library_version", env!("CARGO_PKG_VERSION"))?;
     for vector in &description.columns.vectors {
         let labelled = [(&*vector.dimension, &vector.labels), (COMPONENT, &vector.components)];
         for (dimension, labels) in labelled.into_iter().filter(|(_, labels)| !labels.is_empty()) {

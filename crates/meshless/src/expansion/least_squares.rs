@@ -10,12 +10,11 @@ use driftwell_sampler::{Cost, Evaluator};
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use super::{Observed, gaussian_residuals};
+use super::{Observed, gaussian_residuals, pattern_check};
 use crate::packed;
 
 /// The step of a central difference, in units of a direction.
 const DIFFERENCE: f64 = 1e-5;
-const PATTERN_LIMIT: f64 = 3.5;
 
 /// Takes in predictions, and sums their squared residuals.
 pub(crate) struct Misfit<'a> {
@@ -48,6 +47,9 @@ impl Misfit<'_> {
 /// A map from modes to observations.
 pub(crate) trait Forward: Send + Sync + Sized + 'static {
     type Space: Send;
+
+    /// What to do about a pattern in the residuals.
+    const ADVICE: &str;
 
     fn space(&self) -> Self::Space;
 
@@ -161,14 +163,10 @@ impl<F: Forward> Linearised for LeastSquares<F> {
 impl<F: Forward> Observed for LeastSquares<F> {
     fn residual_checks(&self, layout: &Layout, fitted: f64) -> Vec<Check> {
         let pattern = self.forward.pattern(&self.values, &self.predictions());
-        let finding = format!(
-            "the residuals depart from noise by {:.1} standard errors; the limit is {PATTERN_LIMIT}",
-            pattern.max(0.0)
-        );
-        let advice = "The fit is at a false mode, or cannot follow the data. Check [model]; raise prior.modes; or add observations \
-                      that the unknown has changed less, such as early sightings or short rays.";
-        let pattern = Check::new("residual_pattern", pattern <= PATTERN_LIMIT, pattern, finding, advice);
-        gaussian_residuals(self, layout, fitted).into_iter().chain([pattern]).collect()
+        gaussian_residuals(self, layout, fitted)
+            .into_iter()
+            .chain([pattern_check(pattern, F::ADVICE)])
+            .collect()
     }
 
     fn easier(&self) -> Vec<Self> {

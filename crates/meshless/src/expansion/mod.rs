@@ -13,13 +13,14 @@ use faer::{ColRef, Mat};
 
 pub(crate) use least_squares::{Forward, LeastSquares, Misfit};
 
-use crate::model::Fitted;
+use crate::model::{Outcome, mode_check};
 use crate::{Aim, Inputs, Plan, Request, Result, Unknown, Vector};
 
 /// The most that a finer solver may move any mode, in its posterior sds.
 const SHIFT_LIMIT: f64 = 0.1;
 /// The share of their prior variance that the highest modes keep if there are enough modes.
 const UNINFORMED: f64 = 0.8;
+const PATTERN_LIMIT: f64 = 3.5;
 
 /// A likelihood, with what its fit needs beside.
 pub(crate) trait Observed: Linearised {
@@ -66,20 +67,6 @@ pub(crate) fn gaussian_residuals(
     layout.noise_guess.is_none().then(|| Check::residual_size(ratio, count, advice))
 }
 
-pub(crate) fn mode_check(distance: f64) -> Check {
-    let finding = match distance.is_finite() {
-        true => format!("the search ended {distance:.0e} sd from the mode"),
-        false => "the search ended where the density has no peak".into(),
-    };
-    Check::new(
-        "mode",
-        distance < 0.1,
-        distance,
-        finding,
-        "A Gaussian does not describe this posterior. `run` does not need one to.",
-    )
-}
-
 /// The modes' prior: sds of scale × spectrum.
 pub(crate) struct Spectrum {
     pub shares: Vec<f64>,
@@ -89,7 +76,10 @@ pub(crate) struct Spectrum {
 
 impl Spectrum {
     /// The state, with Gaussian noise that is about `noise` if that is unknown, or else with none.
-    pub fn layout(&self, inputs: &Inputs, noise: Option<f64>) -> Layout {
+    pub fn layout(&self, inputs: &mut Inputs, noise: Option<f64>) -> Layout {
+        if inputs.problem.number("data.noise").is_some() && noise.is_some() {
+            inputs.ignore(&["data.noise_guess", "prior.noise_scale"], "data.noise fixes the noise");
+        }
         let (scale, known) = (inputs.problem.number("prior.scale"), inputs.problem.number("data.noise"));
         let guess = noise.map(|noise| inputs.problem.number("data.noise_guess").unwrap_or(noise));
         Layout {
@@ -101,6 +91,20 @@ impl Spectrum {
             noise_guess: guess.filter(|_| known.is_none()),
         }
     }
+}
+
+/// Whether residuals are like those before them: some pairs, against all `squares` of `count` residuals.
+pub(crate) fn likeness(products: f64, squares: f64, count: usize) -> f64 {
+    products / squares.max(f64::MIN_POSITIVE) * (count as f64).sqrt()
+}
+
+/// Of a statistic in standard errors that needs no stated noise.
+pub(crate) fn pattern_check(statistic: f64, advice: &str) -> Check {
+    let finding = format!(
+        "the residuals depart from noise by {:.1} standard errors; the limit is {PATTERN_LIMIT}",
+        statistic.clamp(0.0, 999.0)
+    );
+    Check::new("residual_pattern", statistic <= PATTERN_LIMIT, statistic, finding, advice)
 }
 
 pub(crate) fn smoothness(inputs: &mut Inputs) -> Result<f64> {
@@ -224,7 +228,7 @@ impl<L: Observed> Unknown for Expansion<L> {
         self.layout.names()
     }
 
-    fn fit(&self, aim: Aim, earlier: Option<&Plan>) -> Result<Fitted> {
+    fn fit(&self, aim: Aim, earlier: Option<&Plan>) -> Result<Outcome> {
         let (mut solves, mut wishes) = (0, Vec::new());
         let fit = self
             .descend(earlier, &mut solves)
@@ -240,11 +244,21 @@ impl<L: Observed> Unknown for Expansion<L> {
         );
         let highest = &fit.laplace.variance_ratios()[fit.layout.modes() * 3 / 4..fit.layout.modes()];
         let are_informed = highest.iter().sum::<f64>() < UNINFORMED * highest.len() as f64;
-        wishes.extend(self.more_modes.filter(|_| are_informed).map(|modes| ("prior.modes", modes)));
+        let has_pattern = checks.iter().any(|check| check.name == "residual_pattern" && !check.passed);
+        wishes.extend(
+            self.more_modes.filter(|_| are_informed || has_pattern).map(|modes| ("prior.modes", modes)),
+        );
+        if !highest.is_empty() {
+            let kept = highest.iter().sum::<f64>() / highest.len() as f64;
+            let finding =
+                format!("the data leave the highest modes {:.0}% of their prior variance", 100.0 * kept);
+            let advice = "Finer detail would widen the intervals. Raise prior.modes, or prior.smoothness.";
+            checks.push(Check::new("modes", !are_informed, kept, finding, advice));
+        }
         if self.follows_noise {
             fit.layout.noise_guess = fit.layout.noise_guess.map(|_| fit.layout.noise);
         }
-        Ok(Fitted {
+        Ok(Outcome {
             plan: Plan { reference: fit.reference(), layout: Some(fit.layout) },
             checks,
             wishes,

@@ -6,11 +6,17 @@ use driftwell_param::Basis;
 use driftwell_problem::Value;
 use driftwell_report::span;
 use faer::{Mat, MatRef};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
 
 use crate::expansion::smoothness;
 use crate::{Inputs, Result};
 
 const FIRST_MODES: usize = 32;
+const MOST_TERMS: usize = 4096;
+/// Rows times terms.
+pub(super) const MOST_ENTRIES: usize = 400_000_000;
 /// The most words in a column that is taken as a category.
 pub(super) const MOST_LEVELS: usize = 200;
 
@@ -118,6 +124,32 @@ impl Design {
             None => 1.0,
         });
         matrix
+    }
+
+    /// For a basis, the rows along Morton's curve through its box.
+    pub fn tour(&self, sites: MatRef<'_, f64>) -> Vec<usize> {
+        let Some(Smooth { bounds, .. }) = &self.smooth else { return Vec::new() };
+        let place = |&row: &usize| -> u64 {
+            let of_axis = |(axis, [low, high]): (usize, &[f64; 2])| {
+                let step = ((sites[(row, axis)] - low) / (high - low) * f64::from(1 << 20)) as u64;
+                (0..21).map(|bit| (step >> bit & 1) << (bit * bounds.len() + axis)).sum::<u64>()
+            };
+            bounds.iter().enumerate().map(of_axis).sum()
+        };
+        // Rows at one place are shuffled, since a table that is sorted by its response would look like a pattern.
+        let mut rows: Vec<_> = (0..sites.nrows()).collect();
+        rows.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
+        rows.sort_by_cached_key(place);
+        rows
+    }
+
+    /// Refuses more terms than can be held for so many rows.
+    pub fn require_room(&self, inputs: &Inputs, rows: usize) -> Result<usize> {
+        let terms = self.modes() + self.names().len();
+        if terms > MOST_TERMS || terms * rows > MOST_ENTRIES {
+            return inputs.refuse("model.predictors", format!("{rows} rows of {terms} terms are over the limits of {MOST_TERMS} terms and {MOST_ENTRIES} entries"));
+        }
+        Ok(terms)
     }
 
     /// Why a row of predictors is outside the basis's box, if it is.

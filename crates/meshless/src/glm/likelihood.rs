@@ -10,7 +10,7 @@ use driftwell_sampler::{Cost, Evaluator};
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
-use crate::expansion::{Observed, gaussian_residuals};
+use crate::expansion::{Observed, gaussian_residuals, likeness, pattern_check};
 use crate::packed::{block, evaluator};
 
 /// Rows whose predictors stay in the cache between the product and its transpose.
@@ -81,6 +81,8 @@ pub(super) struct Regression {
     sufficient: Arc<[Part]>,
     /// Subtracted, so that the log-likelihood is minus half the deviance.
     saturated: f64,
+    /// For a basis, the rows in an order that keeps neighbours together.
+    pub tour: Arc<[usize]>,
     anchor: Vec<f64>,
 }
 
@@ -101,6 +103,7 @@ impl Regression {
             whole,
             sufficient,
             saturated: rows.iter().map(|&row| family.saturated(row)).sum(),
+            tour: Arc::new([]),
             anchor: vec![0.0; count],
         }
     }
@@ -215,11 +218,34 @@ impl Observed for Regression {
         self.means(&self.whole).into_iter().map(|([_, size], mean)| size * mean).collect()
     }
 
-    /// Counts that scatter more than their law allows would make every interval too narrow.
     fn residual_checks(&self, layout: &Layout, fitted: f64) -> Vec<Check> {
-        if self.family == Family::Gaussian {
-            return Vec::from_iter(gaussian_residuals(self, layout, fitted));
-        }
+        let size = if self.family == Family::Gaussian {
+            gaussian_residuals(self, layout, fitted)
+        } else {
+            self.dispersion(fitted)
+        };
+        size.into_iter().chain(self.pattern()).collect()
+    }
+}
+
+impl Regression {
+    /// Whether a smooth function has missed a shape, which leaves neighbouring residuals alike.
+    fn pattern(&self) -> Option<Check> {
+        self.tour.first()?;
+        let means = self.means(&self.whole);
+        let residual = |&row: &usize| {
+            let ([response, size], mean) = means[row];
+            (response - size * mean) / (size * self.family.variance(mean)).max(0.1).sqrt()
+        };
+        let residuals: Vec<_> = self.tour.iter().map(residual).collect();
+        let (products, squares) =
+            (residuals.array_windows().map(|[a, b]| a * b).sum(), residuals.iter().map(|r| r * r).sum());
+        let advice = "The function cannot follow the data. Raise prior.modes or prior.scale, or lower prior.smoothness.";
+        Some(pattern_check(likeness(products, squares, residuals.len()), advice))
+    }
+
+    /// Counts that scatter more than their law allows would make every interval too narrow.
+    fn dispersion(&self, fitted: f64) -> Option<Check> {
         // Pearson's statistic and its variance, over the rows that can show anything.
         let (mut squares, mut variance, mut count) = (0.0, 0.0, 0.0);
         for ([response, size], mean) in self.means(&self.whole) {
@@ -238,6 +264,6 @@ impl Observed for Regression {
         let finding =
             format!("the variance of the counts about the fit is {ratio:.2} times what their law allows");
         let passed = ratio < 1.1 || squares - freedom < 4.0 * variance.sqrt();
-        Vec::from_iter((freedom >= 5.0).then(|| Check::new("dispersion", passed, ratio, finding, advice)))
+        (freedom >= 5.0).then(|| Check::new("dispersion", passed, ratio, finding, advice))
     }
 }

@@ -1,7 +1,7 @@
 //! Gaussian, logistic and Poisson regression, on the columns of a table or on a basis over some of them.
 
+mod curve;
 mod design;
-mod fitted;
 mod likelihood;
 mod sample;
 
@@ -17,8 +17,8 @@ use rand_distr::{Binomial, Poisson};
 use crate::expansion::{Expansion, Spectrum, drawn_modes};
 use crate::inputs::numbered;
 use crate::{Inputs, Kind, Model, Request, Result, Synthetic, Table};
-use design::Design;
-use fitted::Fitted;
+use curve::Curve;
+use design::{Design, MOST_ENTRIES};
 use likelihood::{Family, Regression};
 use sample::{Sample, size_key};
 
@@ -34,9 +34,6 @@ pub(crate) const KIND: Kind = Kind {
 /// The default prior sd of a coefficient, in sds of the predictor for each sd of its column.
 const WEAK: f64 = 2.5;
 const MOST_CHOSEN: usize = 600;
-const MOST_TERMS: usize = 4096;
-/// Rows times terms.
-const MOST_ENTRIES: usize = 400_000_000;
 
 fn family(inputs: &mut Inputs) -> Result<Family> {
     let (family, idle): (_, &[_]) = match inputs.problem.text("model.family") {
@@ -107,10 +104,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
     let sample = Sample::read(inputs, family, true)?;
     let (design, count) = (Design::new(inputs, &sample.predictors)?, sample.rows.len());
     let (sites, modes, terms) =
-        (sites_of(&sample.predictors, count), design.modes(), design.modes() + design.names().len());
-    if terms > MOST_TERMS || terms * count > MOST_ENTRIES {
-        return inputs.refuse("model.predictors", format!("{count} rows of {terms} terms are over the limits of {MOST_TERMS} terms and {MOST_ENTRIES} entries"));
-    }
+        (sites_of(&sample.predictors, count), design.modes(), design.require_room(inputs, count)?);
     for (site, &row) in sites.row_iter().zip(&sample.kept).filter(|_| modes > 0) {
         design
             .objection(&site.iter().copied().collect::<Vec<_>>())
@@ -129,8 +123,9 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
     layout.extras = extras(inputs, &design, matrix.get(.., modes..), (level, unit));
     let more =
         Some(2 * modes).filter(|&more| modes > 0 && more <= MOST_CHOSEN && more * count <= MOST_ENTRIES);
-    let mut expansion =
-        Expansion::new(inputs, Regression::new(family, matrix, &sample.rows), layout, unit, more);
+    let mut likelihood = Regression::new(family, matrix, &sample.rows);
+    likelihood.tour = design.tour(sites.as_ref()).into();
+    let mut expansion = Expansion::new(inputs, likelihood, layout, unit, more);
     expansion.noise_scale = inputs.problem.number("prior.noise_scale");
     if modes == 0 {
         (expansion.vector.name, expansion.vector.dimension, expansion.vector.labels) =
@@ -140,7 +135,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
         0 => ("the coefficients", format!("{count} observations, {terms} terms")),
         _ => ("the regression function", format!("{count} observations, {modes} modes")),
     };
-    let fitted = Arc::new(Fitted::new(family, design, sites.as_ref(), &sample));
+    let fitted = Arc::new(Curve::new(family, design, sites.as_ref(), &sample));
     Ok(Model {
         subject,
         size,
@@ -158,9 +153,10 @@ fn random_sample(inputs: &mut Inputs, request: &mut Request, count: usize) -> Re
         .texts("model.predictors")
         .ok_or_else(|| inputs.missing("model.predictors", "the names of the columns to simulate"))?;
     let mut predictors: Vec<_> = names.iter().map(|name| Series::new(name, [])).collect();
-    let smooth = Design::new(inputs, &predictors)?.smooth;
+    let design = Design::new(inputs, &predictors)?;
+    design.require_room(inputs, count)?;
     for (axis, series) in predictors.iter_mut().enumerate() {
-        let bounds = smooth.as_ref().map(|smooth| smooth.bounds[axis]);
+        let bounds = design.smooth.as_ref().map(|smooth| smooth.bounds[axis]);
         series.values = (0..count)
             .map(|_| match bounds {
                 Some([low, high]) => request.rng.random_range(low..high),
@@ -182,6 +178,7 @@ fn observe(inputs: &mut Inputs, request: &mut Request) -> Result<Synthetic> {
         Design::new(inputs, &sample.predictors)?,
         if family == Family::Gaussian { request.noise(inputs)? } else { 0.0 },
     );
+    design.require_room(inputs, sample.rows.len())?;
     let names: Vec<_> = sample.predictors.iter().map(|series| &series.name).collect();
     let (formulas, mut theta) = (request.formulas(1, "the linear predictor", &numbered(&names))?, Vec::new());
     if formulas.is_none() {

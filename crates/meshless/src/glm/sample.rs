@@ -7,6 +7,8 @@ use super::design::MOST_LEVELS;
 use super::likelihood::Family;
 use crate::{Inputs, Result, Table};
 
+/// Headings of a column that only numbers the rows.
+const ROW_NAMES: [&str; 6] = ["id", "index", "row", "rownames", "no", "Unnamed: 0"];
 const SUCCESSES: [&str; 4] = ["true", "yes", "t", "y"];
 const FAILURES: [&str; 4] = ["false", "no", "f", "n"];
 
@@ -40,7 +42,7 @@ impl Sample {
             .filter(|_| family != Family::Gaussian)
             .map(|name| table.column(name))
             .transpose()?;
-        let taken: Vec<_> = response.iter().chain(&sizes).map(|series| &series.name).collect();
+        let taken: Vec<_> = table.find(&name)?.iter().chain(&sizes).map(|series| &series.name).collect();
         let predictors = predictors(inputs, table, &taken)?;
         let ones = vec![1.0; table.frame.lines.len()];
         let responses =
@@ -80,7 +82,10 @@ impl Sample {
 
 /// The columns that are named, or else all that have no other role and are not labels.
 fn predictors<'a>(inputs: &mut Inputs, table: &'a Table, taken: &[&String]) -> Result<Vec<&'a Series>> {
-    let is_label = |series: &Series| series.levels.len() > MOST_LEVELS.min(series.values.len() / 2).max(2);
+    let is_label = |series: &Series| {
+        series.levels.len() > MOST_LEVELS.min(series.values.len() / 2).max(2)
+            || ROW_NAMES.iter().any(|name| series.is_named(name))
+    };
     let Some(names) = inputs.problem.texts("model.predictors") else {
         let is_blank = |series: &Series| series.values.iter().all(|value| value.is_nan());
         let (labels, used): (Vec<_>, Vec<_>) = table

@@ -13,7 +13,7 @@ use driftwell_sampler::Cost;
 use super::advection::{Advection, Grids};
 use super::tracks::Tracks;
 use super::waves::{Factors, frequency, wavenumber};
-use crate::expansion::{Forward, Misfit};
+use crate::expansion::{Forward, Misfit, likeness};
 use crate::packed::block;
 
 /// What does not change with the resolution.
@@ -205,6 +205,9 @@ impl Flow {
 impl Forward for Flow {
     type Space = Space;
 
+    const ADVICE: &str = "The fit is at a false mode, or cannot follow the tracers: add earlier sightings, raise prior.modes, or \
+                          check model.flow and model.viscosity.";
+
     fn space(&self) -> Space {
         let four = || [(); 4].map(|()| block(self.rows()));
         Space {
@@ -303,15 +306,14 @@ impl Forward for Flow {
 
     /// A track that the flow misses has successive residuals that are alike.
     fn pattern(&self, values: &[f64], predictions: &[f64]) -> f64 {
-        let (mut last, mut likeness, mut squares) =
-            (vec![[0.0; 2]; self.lives.len()], 0.0, f64::MIN_POSITIVE);
+        let (mut last, mut products, mut squares) = (vec![[0.0; 2]; self.lives.len()], 0.0, 0.0);
         for (seen, sighting) in self.tracks.sightings.iter().enumerate() {
             let residual = [0, 1].map(|axis| values[2 * seen + axis] - predictions[2 * seen + axis]);
             let before = std::mem::replace(&mut last[sighting.tracer], residual);
-            likeness += residual[0] * before[0] + residual[1] * before[1];
+            products += residual[0] * before[0] + residual[1] * before[1];
             squares += residual[0].powi(2) + residual[1].powi(2);
         }
-        likeness / squares * (values.len() as f64).sqrt()
+        likeness(products, squares, values.len())
     }
 
     /// The first sightings are nearly linear in the flow, and each longer stretch starts from the last.

@@ -107,7 +107,7 @@ impl Fluid {
     }
 }
 
-struct Drift {
+struct Tracked {
     fluid: Arc<Fluid>,
     tracks: Arc<Tracks>,
 }
@@ -143,7 +143,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
         observations: sightings,
         unknown,
         readout: fluid.clone(),
-        portrait: Arc::new(Drift { fluid, tracks }),
+        portrait: Arc::new(Tracked { fluid, tracks }),
     })
 }
 
@@ -177,7 +177,7 @@ fn observe(inputs: &mut Inputs, request: &mut Request) -> Result<Synthetic> {
         None => Tracks::read(inputs, false)?,
     });
     let (fluid, speed) = (Arc::new(fluid), theta.iter().map(|mode| mode * mode).sum::<f64>().sqrt());
-    let values = request.settled(noise, fluid.size, |factor| {
+    let values = request.converged(noise, fluid.size, |factor| {
         let resolution = fluid.reach() + if fluid.is_inertial { 3 * factor } else { 0 };
         let steps = factor
             * 2
@@ -244,7 +244,7 @@ impl Readout for Fluid {
     }
 }
 
-impl Drift {
+impl Tracked {
     /// Arrows of the mean velocity, and the tracks, each drawn on every sheet that it reaches.
     fn flow_panel(&self, exhibit: &Exhibit) -> Panel {
         let (size, velocity) =
@@ -297,7 +297,7 @@ impl Drift {
     }
 }
 
-impl Portrait for Drift {
+impl Portrait for Tracked {
     fn figures(&self, exhibit: &Exhibit) -> Vec<(Figure, String)> {
         let mut panels = vec![self.flow_panel(exhibit)];
         panels.extend(

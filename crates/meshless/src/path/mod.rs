@@ -14,11 +14,11 @@ use faer::{ColRef, Mat, MatRef};
 
 pub(crate) use steps::{Steps, Variables};
 
-use crate::model::Fitted;
+use crate::model::{Outcome, mode_check};
 use crate::{Aim, Exhibit, Inputs, Plan, Readout, Result, Unknown, Vector, drawing, packed};
 
 /// Grid points times components, and that times the width of the band.
-const MOST_UNKNOWNS: usize = 2_000_000;
+const MOST_UNKNOWNS: usize = 1_000_001;
 const MOST_ENTRIES: usize = 50_000_000;
 /// A step times the path's rate of relaxation. Sds are too small by a sixteenth of its square.
 const COARSEST: f64 = 0.6;
@@ -52,8 +52,8 @@ pub(crate) enum Ends {
 
 /// A number that is recorded of each whole path.
 pub(crate) type Derived = (&'static str, Box<dyn Fn(&[f64]) -> f64 + Send + Sync>);
-/// A check on some whole paths of the reference.
-pub(crate) type Inspection = Box<dyn Fn(&[Vec<f64>]) -> Check + Send + Sync>;
+/// Checks on some whole paths of the reference.
+pub(crate) type Inspection = Box<dyn Fn(&[Vec<f64>]) -> Vec<Check> + Send + Sync>;
 
 pub(crate) struct Path {
     pub times: Vec<f64>,
@@ -153,15 +153,18 @@ impl Path {
         start.iter().chain(state.iter()).chain(end).copied().collect()
     }
 
-    /// The longest waves of each slow pattern.
+    /// The longest waves of each slow pattern. Data pin those down, but a loose start is often far from Gaussian.
     fn slow_waves(&self) -> Mat<f64> {
         let (count, dimension, patterns) =
             (self.components.len(), self.prior.dimension(), &self.slow_patterns);
-        let waves = (ADAPTED / patterns.len().max(1)).clamp(1, dimension / count);
+        let is_loose = matches!(self.ends, Ends::Loose { .. });
+        let waves = (if is_loose { ADAPTED / 4 } else { ADAPTED } / patterns.len().max(1))
+            .clamp(1, dimension / count);
         Mat::from_fn(dimension, waves * patterns.len(), |row, column| {
             let share = (row / count + 1) as f64 / (dimension / count + 1) as f64;
+            let wave = column / patterns.len() + usize::from(!is_loose);
             patterns[column % patterns.len()][row % count]
-                * (PI * share * (column / patterns.len() + 1) as f64).sin()
+                * if wave == 0 { f64::from(row < count) } else { (PI * share * wave as f64).sin() }
         })
     }
 
@@ -263,25 +266,25 @@ impl Unknown for Path {
             .collect()
     }
 
-    fn fit(&self, aim: Aim, _: Option<&Plan>) -> Result<Fitted> {
+    fn fit(&self, aim: Aim, _: Option<&Plan>) -> Result<Outcome> {
         let found = reference::find(self, aim)?;
         let (mut checks, mut wishes) = (Vec::new(), Vec::new());
         if aim == Aim::Mode {
-            checks.push(crate::expansion::mode_check(found.distance));
+            checks.push(mode_check(found.distance));
         }
         if matches!(self.ends, Ends::Fixed(_)) {
             let (check, wish) = self.resolution(&found.precision);
             checks.push(check);
             wishes.extend(wish);
         }
-        checks.extend(self.inspection.iter().map(|inspect| {
+        checks.extend(self.inspection.iter().flat_map(|inspect| {
             inspect(
                 &found.gaussian.fixed_draws(8).col_iter().map(|state| self.whole(state)).collect::<Vec<_>>(),
             )
         }));
         let reference =
             if found.is_exact { found.gaussian } else { found.gaussian.adaptable(self.slow_waves()) };
-        Ok(Fitted { plan: Plan { layout: None, reference }, checks, wishes, solves: found.gradients })
+        Ok(Outcome { plan: Plan { layout: None, reference }, checks, wishes, solves: found.gradients })
     }
 
     fn target(self: Arc<Self>, _: &Plan) -> Arc<dyn Target + Send> {

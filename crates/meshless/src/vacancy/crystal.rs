@@ -65,15 +65,7 @@ impl Crystal {
         let rate = (self.cutoff.powi(2) - onset).recip();
         let u = ((square - onset) * rate).map(
             #[inline(always)]
-            |u| {
-                if u < 0.0 {
-                    0.0
-                } else if u > 1.0 {
-                    1.0
-                } else {
-                    u
-                }
-            },
+            |u| u.clamp(0.0, 1.0),
         );
         let (both, slant) = (u - u * u, -u * 2.0 + 1.0);
         let taper = [

@@ -161,7 +161,7 @@ fn observe(inputs: &mut Inputs, request: &mut Request) -> Result<Synthetic> {
     };
     let theta = if formulas.is_some() { Vec::new() } else { drawn_modes(inputs, request, &shares)? };
     let blank = vec![0.0; 9 * chords.len()];
-    let values = request.settled(noise, 1.0, |factor| {
+    let values = request.converged(noise, 1.0, |factor| {
         let steps = factor * (field.detail() as usize + 8);
         Ok(match &formulas {
             Some(formulas) => Misfit::predictions(&blank, |misfit| {

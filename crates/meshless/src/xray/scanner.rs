@@ -112,6 +112,9 @@ pub(super) struct Space {
 impl Forward for Scanner {
     type Space = Space;
 
+    const ADVICE: &str = "The fit is at a false mode, or has too few modes: add shorter rays, or raise prior.modes. If the matrices \
+                          were rounded to rotations, give them as they were measured.";
+
     fn space(&self) -> Space {
         let (cells, rows) =
             (self.cells, [self.basis.modes()].into_iter().chain(self.maps.iter().map(Linear::rows)));

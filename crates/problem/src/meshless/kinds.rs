@@ -70,6 +70,7 @@ pub(super) const KINDS: [(&str, &[&[Key]]); 6] = [
                 ("model.duration", Positive),
                 ("prior.start", Numbers),
                 ("prior.start_sd", Positive),
+                ("checks.mesh", Flag),
                 ("data.noise", Positive),
             ],
             TABLE,

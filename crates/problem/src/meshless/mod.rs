@@ -126,7 +126,7 @@ impl MeshlessProblem {
     /// One sentence for each setting of the sampler that differs from its default and has no effect.
     pub fn unused_settings(&self) -> Vec<String> {
         let unused = self.sampler.unused().into_iter().filter(|setting| setting.0);
-        unused.map(|(_, key, reason)| format!("{key} has no effect, because {reason}.")).collect()
+        unused.map(|(_, key, reason)| crate::no_effect(key, &reason)).collect()
     }
 
     /// The problem as a file.

@@ -24,7 +24,7 @@ pub struct Hamiltonian {
 
 impl Hamiltonian {
     /// The mean number of steps in a path.
-    pub fn mean_steps(&self) -> f64 {
+    pub(crate) fn mean_steps(&self) -> f64 {
         (self.length / self.step + 0.5).clamp(1.0, self.most_steps.into())
     }
 

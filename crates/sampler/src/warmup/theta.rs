@@ -2,12 +2,14 @@
 
 use super::step::{StepAdapter, cautious_acceptance};
 use super::{Settings, Warmed, unadjusted};
-use crate::{Chains, Ensemble, Gaussian, Kernel, Proposal, Target};
+use crate::{Chains, Ensemble, Gaussian, Kernel, Preconditioner, Proposal, Target};
 
 /// Trials that each move a step by a factor of two, until the acceptance rate has been on both sides.
 const MOST_DOUBLINGS: usize = 60;
 const PASSES: usize = 3;
 const ROUNDS: usize = 24;
+/// The dimension beyond which a proposal that keeps the Gaussian needs no longer to forget its start.
+const MOST_FELT: usize = 300;
 /// pCN then draws the reference afresh, and a longer step only reflects the state.
 const LONGEST_STEP: f64 = 2.0;
 
@@ -45,6 +47,9 @@ pub(super) fn tune(
     let guess = laplace.least_variance(&tuning.reference) / dimension as f64;
     let mut steps =
         vec![if settings.step.is_some() { kernel.step } else { guess.min(longest) }; kernel.blocks.len()];
+    let is_local =
+        preconditioner == Preconditioner::None || (proposal.implicitness != 0.5 && !proposal.uses_reference);
+    let felt = if is_local { dimension } else { MOST_FELT };
     // The scattered starts accept steps that the bulk would not, so the search is made again once they are forgotten.
     for _ in 0..PASSES {
         let mut adapters = Vec::new();
@@ -62,7 +67,7 @@ pub(super) fn tune(
         // A local chain forgets its start in a number of steps that grows with the dimension.
         for round in 1..=ROUNDS {
             for (((rows, _), step), adapter) in kernel.blocks.iter().zip(&mut steps).zip(&mut adapters) {
-                let next = adapter.update(acceptance(rows, *step, 2 + rows.len() / 3));
+                let next = adapter.update(acceptance(rows, *step, 2 + rows.len().min(felt) / 3));
                 if settings.step.is_none() {
                     *step = if round == ROUNDS { adapter.settled() } else { next };
                 }

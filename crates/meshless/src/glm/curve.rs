@@ -16,7 +16,7 @@ const MOST_INTERVALS: usize = 40;
 /// Groups in which counts are compared with the fit.
 const GROUPS: usize = 12;
 
-pub(super) struct Fitted {
+pub(super) struct Curve {
     family: Family,
     design: Design,
     response: String,
@@ -25,7 +25,7 @@ pub(super) struct Fitted {
     responses: Vec<f64>,
 }
 
-impl Fitted {
+impl Curve {
     pub fn new(family: Family, design: Design, sites: MatRef<'_, f64>, sample: &Sample) -> Self {
         let stride = sites.nrows().div_ceil(MOST_ROWS);
         let responses: Vec<_> =
@@ -81,7 +81,7 @@ impl Fitted {
     }
 }
 
-impl Readout for Fitted {
+impl Readout for Curve {
     fn axes(&self) -> Vec<String> {
         self.design.predictors.iter().map(|predictor| predictor.0.clone()).collect()
     }
@@ -116,7 +116,7 @@ impl Readout for Fitted {
     }
 }
 
-impl Portrait for Fitted {
+impl Portrait for Curve {
     fn figures(&self, exhibit: &Exhibit) -> Vec<(Figure, String)> {
         let (axes, mut caption) =
             (self.axes(), "The mean response, and the data against the fit.".to_owned());
