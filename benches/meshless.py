@@ -26,7 +26,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 import driftwell
 from compare import ROOT, UNTRUSTED, execute, print_row
 from numpy_models import MODELS
-from numpy_models.common import Array, Example
+from numpy_models.density import Array, Example
 from scoring import score
 
 HEADINGS = ["Model", "nutpie ESS per CPU s", "Driftwell ESS per CPU s", "Ratio", "Mean shift"]

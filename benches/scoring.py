@@ -22,17 +22,21 @@ class Score:
     """As a share of the reference sd."""
 
 
+def least_ess(draws: NDArray[np.float64]) -> float:
+    """Bulk or tail, of draws as chain × draw × quantity."""
+    dataset = arviz.convert_to_dataset(draws)
+    sizes = [arviz.ess(dataset, method=method)["x"] for method in ("bulk", "tail")]
+    # ArviZ takes a chain that never moves for a perfect one.
+    return float(np.min(sizes)) if (draws != draws[:, :1]).any(axis=1).all() else 0.0
+
+
 def score(draws: NDArray[np.float64], reference: Path) -> Score:
     """Judges draws of ln f, as chain × draw × probe."""
     table = np.genfromtxt(reference, names=True, delimiter=",")
     means, sds = table["mean_ln_f"], table["sd_ln_f"]
-    dataset = arviz.convert_to_dataset(draws)
-    sizes = [arviz.ess(dataset, method=method)["x"] for method in ("bulk", "tail")]
-    # ArviZ takes a chain that never moves for a perfect one.
-    moving = bool((draws != draws[:, :1]).any(axis=1).all())
     pooled = draws.reshape(-1, len(means))
     return Score(
-        ess=float(np.min(sizes)) if moving else 0.0,
+        ess=least_ess(draws),
         mean_shift=float(np.abs((pooled.mean(axis=0) - means) / sds).max()),
         sd_shift=float(np.abs(pooled.std(axis=0) / sds - 1).max()),
     )

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from .bridge import Bridge
-from .common import Example, Model
+from .density import Example, Model
 from .glm import Logistic
 from .lagrangian import Lagrangian
 from .smoothing import Smoothing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .common import Array, Example, Frame, dense_frame, sine_waves
+from .density import Array, Example, Frame, dense_frame, sine_waves
 
 # The rate at which the path relaxes in a well. It is less than V″ there, since the wells are not harmonic.
 RATE = 5.0

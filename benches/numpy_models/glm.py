@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .common import Array, Example, Frame, laplace_frame
+from .density import Array, Example, Frame, laplace_frame
 
 # Driftwell's default prior sd of the intercept, when the columns are centred.
 INTERCEPT_SD = 5.0

@@ -5,7 +5,7 @@ At this resolution dense matrices are faster than FFTs, since a call costs more 
 
 import numpy as np
 
-from .common import Array, Example, Frame, laplace_frame
+from .density import Array, Example, Frame, laplace_frame
 
 # What the adjoint needs of a stage: the velocity on the grid, and at the tracers the factors of the modes
 # and the derivatives of ψ.

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cholesky_banded
 from scipy.linalg.blas import dtbmv, dtbsv
 
-from .common import Array, Example, Frame
+from .density import Array, Example, Frame
 
 # About |F′| in the wells. Any rate from 1.5 to 5 does nearly as well.
 RATE = 5.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .common import Array, Example, Frame, sine_waves
+from .density import Array, Example, Frame, sine_waves
 
 # How far beyond the cutoff pairs are listed, and the share of the cutoff at which the taper starts.
 MARGIN = 0.4

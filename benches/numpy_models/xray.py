@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .common import Array, Example, Frame, laplace_frame
+from .density import Array, Example, Frame, laplace_frame
 
 Complex = NDArray[np.complexfloating[Any, Any]]
 Quaternions = tuple[Complex, Complex]
