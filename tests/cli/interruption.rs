@@ -157,6 +157,23 @@ fn a_signal_exits_with_130_and_the_run_resumes() {
 }
 
 #[test]
+fn a_hang_up_does_not_stop_a_run_under_nohup() {
+    let sandbox = Sandbox::small();
+    let mut command = Command::new("nohup");
+    command
+        .arg(BINARY)
+        .args(RUN.split(' '))
+        .args(["--set", "sampler.draws=1e8"])
+        .current_dir(sandbox.path(""));
+    let mut running = Running(command.stdout(std::process::Stdio::null()).spawn().unwrap());
+    running.wait_until(|| size(&sandbox, JOURNAL) > SOME_ROUNDS);
+    running.signal("HUP");
+    let before = size(&sandbox, JOURNAL);
+    running.wait_until(|| size(&sandbox, JOURNAL) > before + SOME_ROUNDS);
+    assert!(running.is_going());
+}
+
+#[test]
 fn a_running_file_can_be_summarised_and_not_written() {
     let sandbox = Sandbox::small();
     let mut running = Running::endless(&sandbox);

@@ -9,8 +9,12 @@ use crate::posterior::{Draws, assert_near, assert_same_law, number};
 use crate::sandbox::{Sandbox, rows};
 
 fn format_1() -> Sandbox {
+    fixtures("format-1")
+}
+
+fn fixtures(format: &str) -> Sandbox {
     let sandbox = Sandbox::new("");
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(format);
     for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
         fs::copy(entry.path(), sandbox.path(entry.file_name())).unwrap();
     }
@@ -132,4 +136,25 @@ fn a_file_merges_with_a_new_shard() {
     sandbox.succeed("predict posterior.h5 --at finished-probes.csv");
     sandbox.finish("run finished.toml -o other.h5 --shard 2 --set data.noise=0.021");
     sandbox.refuse("merge finished.h5 other.h5 -o refused.h5").says(&["noise = 0.021"]);
+}
+
+#[test]
+fn files_and_journals_of_format_2_open_and_go_on() {
+    let sandbox = fixtures("format-2");
+    for (name, variable) in [("darcy", "theta"), ("bridge", "path"), ("glm", "beta")] {
+        let interrupted = format!("{name}-interrupted");
+        for file in [name, &interrupted] {
+            assert_holds(&sandbox.summary(&format!("{file}.h5")), &released_summary(&sandbox, file), file);
+        }
+        sandbox.succeed(&format!("report {name}.h5"));
+        let draws =
+            |file: &str| sandbox.open(&format!("{file}.h5")).read::<f64>("posterior", variable).unwrap();
+        let old = draws(name);
+        for file in [name, &interrupted] {
+            sandbox.finish(&format!("run {name}.toml -o {file}.h5 --resume --set sampler.draws=1000"));
+            // The interrupted run had the same seed, so both start with the finished file's first chain.
+            let all = draws(file);
+            assert!(all.len() > 4 * old.len() && all.starts_with(&old[..old.len() / 4]), "{file}");
+        }
+    }
 }

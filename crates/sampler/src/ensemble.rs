@@ -44,7 +44,9 @@ impl Tuning {
         match &self.kernel {
             Kernel::Hamiltonian(kernel) => {
                 let judging = if self.approximation.is_some() { target.cost().density } else { 0.0 };
-                judging + kernel.mean_steps() * self.steering(target).cost().gradient
+                target.recording_cost()
+                    + judging
+                    + kernel.mean_steps() * self.steering(target).cost().gradient
             }
             Kernel::Theta(kernel) => {
                 kernel.blocks.len() as f64

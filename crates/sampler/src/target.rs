@@ -16,6 +16,11 @@ pub trait Target: Sync {
     /// What an evaluation costs.
     fn cost(&self) -> Cost;
 
+    /// What it costs to store and diagnose a draw, where that rivals a gradient.
+    fn recording_cost(&self) -> f64 {
+        0.0
+    }
+
     /// Fixed approximations of this density, from the cheapest at level 0 to the closest.
     fn approximation(&self, _level: usize) -> Option<&dyn Target> {
         None

@@ -151,3 +151,15 @@ fn a_rate_in_the_place_of_its_integral_is_not_trusted() {
         .exits(UNTRUSTWORTHY)
         .says(&["FAIL residual_size", "running integral"]);
 }
+
+#[test]
+fn rows_too_far_apart_for_the_drift_are_not_trusted() {
+    let sandbox = template("smoothing");
+    let settings = "--force --set model.drift=-15*x";
+    sandbox.succeed(&format!("simulate problem.toml --count 101 {settings}"));
+    sandbox
+        .execute(&format!("run problem.toml {settings}"))
+        .exits(UNTRUSTWORTHY)
+        .says(&["FAIL resolution", "1.50 of the time"]);
+    sandbox.succeed(&format!("run problem.toml {settings} --set checks.mesh=false"));
+}

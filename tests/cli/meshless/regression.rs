@@ -86,6 +86,32 @@ fn words_are_categories_and_the_default_prior_ignores_units() {
 }
 
 #[test]
+fn a_basis_follows_a_fast_wave_or_says_that_it_cannot() {
+    let sandbox = Sandbox::new(
+        "model = { kind = 'glm', family = 'gaussian' }\nprior.basis = 'neumann'\ndata.file = 'rows.csv'",
+    );
+    let row = |row: i32| {
+        vec![
+            f64::from(row),
+            f64::from(row) / 600.0,
+            (f64::from(row) / 10.0).sin() + 0.1 * f64::from(row * row).sin(),
+        ]
+    };
+    sandbox.write_table("rows.csv", "ID,x,value", (0..600).map(row));
+    sandbox
+        .execute("map problem.toml --set prior.modes=8")
+        .exits(UNTRUSTWORTHY)
+        .says(&["FAIL residual_pattern", "\"ID\" is empty or holds labels"]);
+    sandbox.succeed("map problem.toml --force");
+    sandbox.write("points.csv", "x\n0.5\n");
+    assert_near(
+        rows(&sandbox.succeed("predict posterior.h5 --at points.csv").stdout)[0][1],
+        30f64.sin(),
+        0.1,
+    );
+}
+
+#[test]
 fn counts_must_suit_their_law() {
     let sandbox = Sandbox::new("model = { kind = 'glm', family = 'poisson' }\ndata.file = 'rows.csv'");
     sandbox.write_table(

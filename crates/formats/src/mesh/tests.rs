@@ -155,6 +155,13 @@ fn legacy_vtk_passes_over_arrays_that_are_not_groups() {
                 POINT_DATA 3\nSCALARS CellEntityIds int 1\nLOOKUP_TABLE default\n1 2 3\n";
     assert_is_the_triangle(text.as_bytes());
     assert_is_the_triangle(text.replace('\n', "\r\n").as_bytes());
+    let named = "FIELD f 2\n#wind 3 1 int\n1 2 3\nMETADATA\nCOMPONENT_NAMES\nA\n\nC\n\nmaterial 3 1 int\n1 7 9\nVECTORS flow";
+    assert_is_the_triangle(text.replace("VECTORS flow", named).as_bytes());
+    let colours = text.replace(
+        "SCALARS material unsigned_short\nLOOKUP_TABLE default\n5",
+        "COLOR_SCALARS material 1\n0.0196078",
+    );
+    assert_is_the_triangle(colours.as_bytes());
     assert!(refusal(text.replace("3 2 0 1", "3 2 0 x")).contains("line 14: expected a number"));
 }
 

@@ -229,6 +229,10 @@ impl Target for Path {
         })
     }
 
+    fn recording_cost(&self) -> f64 {
+        120.0 * self.prior.dimension() as f64
+    }
+
     fn cost(&self) -> Cost {
         // The sampler's own share: passes over the state, and two solves with the band.
         let count = self.components.len() as f64;
