@@ -47,7 +47,7 @@ pub enum MeshError {
     /// Two-dimensional cells do not lie in one plane.
     #[error(
         "the mesh is a curved surface: {} lies {distance:.3e} from the plane through its extremes; \
-         give a flat mesh, or mesh the volume and save its cells too",
+         give a flat mesh, or mesh the volume and save its cells too, in Gmsh with a Physical Volume",
         place(.position)
     )]
     CurvedSurface {
@@ -59,7 +59,7 @@ pub enum MeshError {
     /// One-dimensional cells do not lie on one line.
     #[error(
         "the mesh is a curved line: {} lies {distance:.3e} from the line through its extremes; \
-         give a straight mesh, or mesh the surface and save its cells too",
+         give a straight mesh, or mesh the surface and save its cells too, in Gmsh with a Physical Surface",
         place(.position)
     )]
     CurvedLine {

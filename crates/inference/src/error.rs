@@ -33,7 +33,9 @@ impl From<driftwell_problem::ProblemError> for Error {
 
 impl From<driftwell_models::Unsolvable> for Error {
     fn from(error: driftwell_models::Unsolvable) -> Self {
-        Self::Failure(format!("{error}; check the units of the coefficient, the data and the domain"))
+        Self::Failure(format!(
+            "{error}; check the units of the coefficient, the data and the domain, and the signs of any sources and fluxes"
+        ))
     }
 }
 

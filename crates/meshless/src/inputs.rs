@@ -60,7 +60,7 @@ impl Table {
     pub(crate) fn column(&self, name: &str) -> Result<&Series> {
         self.find(name)?.ok_or_else(|| {
             let headings: Vec<_> = self.frame.columns.iter().take(20).map(|series| &series.name).collect();
-            self.error(None, format!("there is no column {name:?} among {headings:?}; head one so"))
+            self.error(None, format!("there is no column {name:?} among {headings:?}; rename one, or name the right one in the problem"))
         })
     }
 

@@ -163,3 +163,10 @@ fn rows_too_far_apart_for_the_drift_are_not_trusted() {
         .says(&["FAIL resolution", "1.50 of the time"]);
     sandbox.succeed(&format!("run problem.toml {settings} --set checks.mesh=false"));
 }
+
+#[test]
+fn a_signal_that_is_held_too_tightly_is_not_trusted() {
+    let outcome =
+        template("smoothing").execute("run problem.toml --set model.gamma=0.1 --set sampler.draws=20");
+    outcome.exits(UNTRUSTWORTHY).says(&["FAIL residual_pattern", "Raise model.gamma"]);
+}

@@ -102,6 +102,10 @@ fn a_basis_follows_a_fast_wave_or_says_that_it_cannot() {
         .execute("map problem.toml --set prior.modes=8")
         .exits(UNTRUSTWORTHY)
         .says(&["FAIL residual_pattern", "\"ID\" is empty or holds labels"]);
+    sandbox
+        .execute("map problem.toml --force --set prior.basis=columns")
+        .exits(UNTRUSTWORTHY)
+        .says(&["not linear in \"x\""]);
     sandbox.succeed("map problem.toml --force");
     sandbox.write("points.csv", "x\n0.5\n");
     assert_near(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use driftwell_models::{Elliptic, Posterior};
 use driftwell_param::Basis;
-use driftwell_problem::{Centre, Method, PdeProblem};
+use driftwell_problem::{BasisKind, Centre, Method, PdeProblem};
 
 use super::{Case, Fitted};
 use crate::error::Result;
@@ -18,7 +18,22 @@ use crate::store::{
 use crate::{Check, Simulation};
 
 pub(super) fn read(problem: &PdeProblem) -> Result<Inputs> {
-    let inputs = Inputs::read(problem)?;
+    let mut inputs = Inputs::read(problem)?;
+    let (domain, is_smooth) = (
+        inputs.setup.domain.clone(),
+        matches!(problem.prior.basis, BasisKind::Dirichlet | BasisKind::Neumann),
+    );
+    let mut regions =
+        problem.functionals.iter().flat_map(|functional| functional.region.iter().chain(&functional.minus));
+    if let Some(zone) =
+        regions.find(|region| is_smooth && domain.group(&region.0, domain.dimension(), "").is_ok())
+    {
+        inputs.setup.note(format!(
+            "the prior is smooth across the edge of {:?}; if the coefficient jumps there, its contrast is understated, and \
+             prior.basis = \"regions\" suits it",
+            zone.0
+        ));
+    }
     // A mistake in a region should not wait for the fit.
     functional_rules(&inputs.setup)?;
     require_room_for_pointwise(&inputs)?;

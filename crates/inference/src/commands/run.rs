@@ -41,6 +41,14 @@ pub fn run(
                 stages: stages.so_far(),
                 ..fitted.describe()
             };
+            for check in description.checks.iter().filter(|check| !check.passed) {
+                log::warn!(
+                    "before sampling, the check `{}` has failed: {}. {}",
+                    check.name,
+                    check.finding,
+                    check.advice
+                );
+            }
             let draws = Draws::begin(claim.into_journal(), description, &fitted.plan())?;
             stages = Stages::new(progress);
             (fitted, draws, false)

@@ -324,6 +324,7 @@ impl Planner<'_, '_> {
         mut resolution: usize,
     ) -> Result<(Fit<Elliptic>, usize, Check)> {
         let (setup, domain) = (&self.inputs.setup, &self.inputs.setup.domain);
+        let mut coarser_objective = f64::INFINITY;
         loop {
             self.stages.begin("mesh check");
             let finer = Space::new(fit.model.space().mesh().refined().into(), domain.order);
@@ -344,6 +345,14 @@ impl Planner<'_, '_> {
             // The error falls as the cell size to twice the order. Far from the limit that is a poor guide.
             let factor = (shift / (0.85 * SHIFT_LIMIT)).powf(0.5 / domain.order as f64);
             let next = setup.aligned(domain.finer(resolution, factor.clamp(1.05, 2.0)));
+            // Residuals of three times the noise that the last refinement hardly lowered are not the mesh's doing.
+            let is_misfit = 2.0 * fit.objective > 9.0 * self.inputs.observations.values.len() as f64
+                && fit.objective > 0.9 * coarser_objective;
+            if shift >= SHIFT_LIMIT && is_misfit {
+                let advice = "Mend the residuals first: they are far above the noise, and a finer mesh does not lower them.";
+                return Ok((fit, resolution, Check::new("mesh", false, shift, finding, advice)));
+            }
+            coarser_objective = fit.objective;
             if shift < SHIFT_LIMIT || domain.fixed.is_some() || !self.may_choose(next) {
                 let enough = domain.finer(resolution, factor.clamp(1.05, 16.0));
                 let rest = if domain.fixed.is_some() { ", or leave it out to have it chosen" } else { "" };

@@ -134,7 +134,11 @@ impl Job<'_> {
     fn thin(&self, warmed: &Warmed) -> usize {
         self.options.thin.unwrap_or(match warmed.tuning.kernel {
             _ if self.options.draws.is_some() => 1,
-            Kernel::Hamiltonian(_) => 1,
+            // A second path is cheap where a draw costs more to store, unless one already forgets the last.
+            Kernel::Hamiltonian(_) => {
+                let is_costly = 2.0 * self.target.recording_cost() > warmed.tuning.cost(self.target);
+                1 + usize::from(is_costly && !warmed.tuning.reference.variances().is_empty())
+            }
             _ => (1.0 / warmed.tuning.kernel.step()).round().clamp(1.0, 1000.0) as usize,
         })
     }

@@ -165,9 +165,14 @@ fn parts<'a, T>(
     key: &str,
     formula: impl Fn(&'a T) -> Option<&'a Formula>,
 ) -> Result<Parts> {
+    let mut named = Vec::new();
     let part = |(name, value): (Option<&str>, &'a T)| {
         let key = name.map_or(key.into(), |name| format!("{key}.{name}"));
         let group = name.map(|name| domain.group(name, domain.dimension() - 1, &key)).transpose()?;
+        if named.contains(&group) {
+            refuse!("{key}: this group is given in another spelling too; keep one of them");
+        }
+        named.push(group);
         Ok((group, formula(value).map(|formula| domain.function(formula, &key)).transpose()?))
     };
     formulas(given).into_iter().map(part).collect::<Result<_>>().map(Parts)

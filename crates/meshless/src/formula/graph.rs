@@ -124,6 +124,14 @@ impl<'a> Term<'a> {
             (Add | Subtract, _, Some(0.0))
             | (Multiply | Power, _, Some(1.0))
             | (Multiply | Divide, Some(0.0), _) => self,
+            (Multiply, Some(_), None) => other * self,
+            (Multiply, None, Some(factor)) if let Some((term, earlier)) = self.multiple() => {
+                term * (earlier * factor)
+            }
+            (Multiply, None, None) if let Some((term, factor)) = self.multiple() => term * other * factor,
+            (Multiply, None, None) if let Some((term, factor)) = other.multiple() => self * term * factor,
+            (Add, ..) if self.index == other.index => self * 2.0,
+            (Add, ..) if let Some((term, -1.0)) = other.multiple() => self - term,
             (Divide, _, Some(divisor)) => self * divisor.recip(),
             (Power, _, Some(power)) if power.fract() == 0.0 && power.abs() <= MOST_FACTORS => match power {
                 0.0 => self.graph.constant(1.0),
@@ -132,6 +140,12 @@ impl<'a> Term<'a> {
             },
             _ => self.graph.add(Node::Binary(operation, self.index, other.index)),
         }
+    }
+
+    /// The term and the constant of which this is the product.
+    fn multiple(self) -> Option<(Self, f64)> {
+        let Node::Binary(Binary::Multiply, term, factor) = self.node() else { return None };
+        Some((self.at(term), self.at(factor).value()?))
     }
 
     fn power(self, exponent: f64) -> Self {

@@ -31,7 +31,15 @@ impl Curve {
         let responses: Vec<_> =
             sample.rows.iter().step_by(stride).map(|[response, size]| response / size).collect();
         let rows = Mat::from_fn(responses.len(), sites.ncols(), |row, axis| sites[(row * stride, axis)]);
-        Self { family, design, response: sample.response.clone(), rows, responses }
+        let is_rate = sample.rows.iter().any(|row| row[1] != 1.0);
+        let unit = if family == Family::Logistic { " per trial" } else { " per unit of exposure" };
+        Self {
+            family,
+            design,
+            response: format!("{}{}", sample.response, if is_rate { unit } else { "" }),
+            rows,
+            responses,
+        }
     }
 
     /// Each coefficient's interval, times the sd of its column so that they can be compared.
@@ -53,10 +61,10 @@ impl Curve {
         }
         marks.push((Mark::Dots(means, Ink::Series(0)), ""));
         let key: Vec<_> =
-            names.iter().zip(1..=count).map(|(name, number)| format!("{number} is {name}")).collect();
-        let label = Some(key.join(", ")).filter(|key| key.len() <= 60).unwrap_or("term".into());
+            names.iter().zip(1..=count).map(|(name, number)| format!("{number} {name}")).collect();
+        let label = Some(key.join(", ")).filter(|key| key.len() <= 70).unwrap_or("term".into());
         let axes = [Axis::new(label).counting(), Axis::new("coefficient × sd of its column")];
-        (Panel::plot("90% intervals", axes, marks), format!("Among the terms, {}.", key.join(", ")))
+        (Panel::plot("90% intervals", axes, marks), format!("The terms are {}.", key.join(", ")))
     }
 
     fn agreement(&self, exhibit: &Exhibit) -> Panel {

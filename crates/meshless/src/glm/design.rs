@@ -14,11 +14,16 @@ use crate::expansion::smoothness;
 use crate::{Inputs, Result};
 
 const FIRST_MODES: usize = 32;
+/// The columns and the rows along which a pattern is sought.
+const MOST_TOURS: usize = 20;
+const MOST_TOURED: usize = 100_000;
 const MOST_TERMS: usize = 4096;
 /// Rows times terms.
 pub(super) const MOST_ENTRIES: usize = 400_000_000;
 /// The most words in a column that is taken as a category.
 pub(super) const MOST_LEVELS: usize = 200;
+
+pub(super) type Tour = (Option<String>, Vec<usize>);
 
 #[derive(Clone)]
 pub(super) struct Smooth {
@@ -126,21 +131,35 @@ impl Design {
         matrix
     }
 
-    /// For a basis, the rows along Morton's curve through its box.
-    pub fn tour(&self, sites: MatRef<'_, f64>) -> Vec<usize> {
-        let Some(Smooth { bounds, .. }) = &self.smooth else { return Vec::new() };
-        let place = |&row: &usize| -> u64 {
+    /// The rows along Morton's curve through a basis's box, or else along each of the first columns of numbers.
+    pub fn tours(&self, sites: MatRef<'_, f64>) -> Vec<Tour> {
+        // Rows at one place are shuffled, since a table that is sorted by its response would look like a pattern.
+        let mut rows: Vec<_> = (0..sites.nrows()).collect();
+        rows.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
+        rows.truncate(MOST_TOURED);
+        let Some(Smooth { bounds, .. }) = &self.smooth else {
+            let along = |(axis, (name, _)): (usize, &(String, _))| {
+                let mut rows = rows.clone();
+                rows.sort_by(|&a, &b| sites[(a, axis)].total_cmp(&sites[(b, axis)]));
+                (Some(name.clone()), rows)
+            };
+            return self
+                .predictors
+                .iter()
+                .enumerate()
+                .filter(|(_, predictor)| predictor.1.is_empty())
+                .take(MOST_TOURS)
+                .map(along)
+                .collect();
+        };
+        rows.sort_by_cached_key(|&row| -> u64 {
             let of_axis = |(axis, [low, high]): (usize, &[f64; 2])| {
                 let step = ((sites[(row, axis)] - low) / (high - low) * f64::from(1 << 20)) as u64;
                 (0..21).map(|bit| (step >> bit & 1) << (bit * bounds.len() + axis)).sum::<u64>()
             };
             bounds.iter().enumerate().map(of_axis).sum()
-        };
-        // Rows at one place are shuffled, since a table that is sorted by its response would look like a pattern.
-        let mut rows: Vec<_> = (0..sites.nrows()).collect();
-        rows.shuffle(&mut ChaCha8Rng::seed_from_u64(0));
-        rows.sort_by_cached_key(place);
-        rows
+        });
+        vec![(None, rows)]
     }
 
     /// Refuses more terms than can be held for so many rows.

@@ -10,6 +10,7 @@ use driftwell_sampler::{Cost, Evaluator};
 use faer::{ColRef, Mat, MatRef};
 use rayon::prelude::*;
 
+use super::design::Tour;
 use crate::expansion::{Observed, gaussian_residuals, likeness, pattern_check};
 use crate::packed::{block, evaluator};
 
@@ -81,8 +82,8 @@ pub(super) struct Regression {
     sufficient: Arc<[Part]>,
     /// Subtracted, so that the log-likelihood is minus half the deviance.
     saturated: f64,
-    /// For a basis, the rows in an order that keeps neighbours together.
-    pub tour: Arc<[usize]>,
+    /// Orders of the rows that keep neighbours together, each with the column that it follows unless there is a basis.
+    pub tours: Arc<[Tour]>,
     anchor: Vec<f64>,
 }
 
@@ -103,7 +104,7 @@ impl Regression {
             whole,
             sufficient,
             saturated: rows.iter().map(|&row| family.saturated(row)).sum(),
-            tour: Arc::new([]),
+            tours: Arc::new([]),
             anchor: vec![0.0; count],
         }
     }
@@ -229,19 +230,36 @@ impl Observed for Regression {
 }
 
 impl Regression {
-    /// Whether a smooth function has missed a shape, which leaves neighbouring residuals alike.
+    /// Whether the fit has missed a shape, which leaves neighbouring residuals alike.
     fn pattern(&self) -> Option<Check> {
-        self.tour.first()?;
+        self.tours.first()?;
         let means = self.means(&self.whole);
         let residual = |&row: &usize| {
             let ([response, size], mean) = means[row];
             (response - size * mean) / (size * self.family.variance(mean)).max(0.1).sqrt()
         };
-        let residuals: Vec<_> = self.tour.iter().map(residual).collect();
-        let (products, squares) =
-            (residuals.array_windows().map(|[a, b]| a * b).sum(), residuals.iter().map(|r| r * r).sum());
-        let advice = "The function cannot follow the data. Raise prior.modes or prior.scale, or lower prior.smoothness.";
-        Some(pattern_check(likeness(products, squares, residuals.len()), advice))
+        let of_tour = |(name, rows): &Tour| {
+            let residuals: Vec<_> = rows.iter().map(residual).collect();
+            let (products, squares) =
+                (residuals.array_windows().map(|[a, b]| a * b).sum(), residuals.iter().map(|r| r * r).sum());
+            (likeness(products, squares, rows.len()), products / squares, name.clone())
+        };
+        Some(match self.tours.iter().map(of_tour).max_by(|a, b| a.0.total_cmp(&b.0))? {
+            (statistic, _, None) => pattern_check(
+                statistic,
+                "The function cannot follow the data. Raise prior.modes or prior.scale, or lower prior.smoothness.",
+            ),
+            (statistic, share, Some(name)) => {
+                let check = pattern_check(
+                    statistic,
+                    &format!(
+                        "The response is not linear in {name:?}. Add a column for its curve, or set prior.basis = \"neumann\"."
+                    ),
+                );
+                // With many rows, a bend that is too slight to matter shows too.
+                if share > 0.1 { check } else { check.advisory() }
+            }
+        })
     }
 
     /// Counts that scatter more than their law allows would make every interval too narrow.

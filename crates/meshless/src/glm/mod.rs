@@ -124,7 +124,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
     let more =
         Some(2 * modes).filter(|&more| modes > 0 && more <= MOST_CHOSEN && more * count <= MOST_ENTRIES);
     let mut likelihood = Regression::new(family, matrix, &sample.rows);
-    likelihood.tour = design.tour(sites.as_ref()).into();
+    likelihood.tours = design.tours(sites.as_ref()).into();
     let mut expansion = Expansion::new(inputs, likelihood, layout, unit, more);
     expansion.noise_scale = inputs.problem.number("prior.noise_scale");
     if modes == 0 {

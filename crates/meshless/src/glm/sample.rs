@@ -95,7 +95,7 @@ fn predictors<'a>(inputs: &mut Inputs, table: &'a Table, taken: &[&String]) -> R
             .filter(|series| !taken.contains(&&series.name))
             .partition(|series| is_label(series) || is_blank(series));
         inputs.notes.extend(labels.iter().map(|series| {
-            format!("{}: column {:?} is empty or holds labels, and was ignored", table.source, series.name)
+            format!("{}: column {:?} is empty or holds labels, and was ignored; name it in model.predictors to use it", table.source, series.name)
         }));
         inputs.problem.set(
             "model.predictors",

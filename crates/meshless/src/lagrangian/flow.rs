@@ -206,7 +206,7 @@ impl Forward for Flow {
     type Space = Space;
 
     const ADVICE: &str = "The fit is at a false mode, or cannot follow the tracers: add earlier sightings, raise prior.modes, or \
-                          check model.flow and model.viscosity.";
+                          check model.size, model.flow and model.viscosity.";
 
     fn space(&self) -> Space {
         let four = || [(); 4].map(|()| block(self.rows()));

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use driftwell_formats::table::Series;
 use driftwell_problem::Formula;
+use driftwell_report::span;
 use faer::{Mat, MatRef};
 use rand::RngExt;
 
@@ -108,8 +109,18 @@ impl Fluid {
 }
 
 fn build(inputs: &mut Inputs) -> Result<Model> {
+    let has_size = inputs.problem.get("model.size").is_some();
     let (fluid, shares) = Fluid::new(inputs)?;
     let (fluid, tracks) = (Arc::new(fluid), Arc::new(Tracks::read(inputs, true)?));
+    let widths = [0, 1]
+        .map(|axis| span(tracks.tracers.iter().map(|tracer| tracer.origin[axis])))
+        .map(|[low, high]| high - low);
+    if !has_size && widths[0].max(widths[1]) > 1.05 {
+        return Err(inputs.missing(
+            "model.size",
+            &format!("the side of the torus, since the releases span {:.3}", widths[0].max(widths[1])),
+        ));
+    }
     let (speed, modes, sightings) = (tracks.speed(fluid.size), shares.len(), tracks.sightings.len());
     let resolution = match fluid.is_inertial {
         true => inputs.count_or("model.resolution", fluid.reach() + 1),

@@ -3,14 +3,15 @@
 //! On the data's own grid the negative log density is
 //! −ln ζ(x₀) + Σ |Δx − hF|²/(2γ²h) + Σ |Δy − hG|²/(2σ²h), with F and G at the start of each step.
 
+mod checks;
+
 use std::ops::Sub;
 use std::sync::Arc;
 
-use driftwell_diagnostics::Check;
 use driftwell_formats::table::Series;
 use driftwell_problem::Formula;
 use driftwell_report::{Axis, Figure, Ink, Mark, Panel};
-use faer::{Mat, Row};
+use faer::Mat;
 
 use crate::formula::{Graph, Term};
 use crate::inputs::numbered;
@@ -20,15 +21,13 @@ use crate::{Exhibit, Inputs, Kind, Model, Portrait, Request, Result, Synthetic, 
 pub(crate) const KIND: Kind = Kind {
     name: "smoothing",
     header: "t,y",
-    template: include_str!("../../../examples/smoothing/problem.toml"),
+    template: include_str!("../../../../examples/smoothing/problem.toml"),
     template_rows: 501,
     build,
     observe: Some(observe),
 };
 
 const MOST_COMPONENTS: usize = 64;
-/// A step times the drift's slope. Sds are too large by up to a quarter of it.
-const COARSEST: f64 = 0.2;
 
 /// The formulas take x, then y, then t.
 #[derive(Clone)]
@@ -158,9 +157,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
         action,
     )?;
     let (observed, observations, data) = (system.observed.clone(), record.nrows(), record.clone());
-    path.inspection = Some(Box::new(move |paths| {
-        vec![resolution(&system, &data, paths), residual_check(&system, &data, noise, paths)]
-    }));
+    path.inspection = Some(Box::new(move |paths| checks::all(&system, &data, noise, paths)));
     let path = Arc::new(path);
     Ok(Model {
         subject: "the signal",
@@ -170,68 +167,6 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
         readout: path.clone(),
         portrait: Arc::new(Smoothing { path, observed, record }),
     })
-}
-
-/// At the start of each step of some paths: the formulas' variables, and the step in t and in y.
-fn steps<'a>(
-    system: &'a System,
-    record: &'a Mat<f64>,
-    paths: &'a [Vec<f64>],
-) -> impl Iterator<Item = (Vec<f64>, Row<f64>)> {
-    paths.iter().flat_map(|path| path.chunks(system.hidden.len()).take(record.nrows() - 1).enumerate()).map(
-        |(step, hidden)| {
-            let now = record.row(step);
-            (
-                hidden.iter().chain(now.iter().skip(1)).chain([&now[0]]).copied().collect(),
-                record.row(step + 1) - now,
-            )
-        },
-    )
-}
-
-/// Whether Euler's steps follow the drift.
-fn resolution(system: &System, record: &Mat<f64>, paths: &[Vec<f64>]) -> Check {
-    let pull = |(point, rise): (Vec<f64>, Row<f64>)| {
-        let nudge = system.gamma * rise[0].sqrt();
-        let along = |k: usize| {
-            let mut beside = point.clone();
-            beside[k] += nudge;
-            system
-                .drift
-                .iter()
-                .map(|drift| (drift.evaluate(&beside) - drift.evaluate(&point)).powi(2))
-                .sum::<f64>()
-        };
-        rise[0] * ((0..system.hidden.len()).map(along).sum::<f64>() / system.hidden.len() as f64).sqrt()
-            / nudge
-    };
-    let coarseness = steps(system, record, paths).map(pull).filter(|pull| pull.is_finite()).sum::<f64>()
-        / (paths.len() * (record.nrows() - 1)) as f64;
-    let finding = format!(
-        "a step between rows is {coarseness:.2} of the time in which the drift acts; the limit is {COARSEST}"
-    );
-    let advice = "The rows are too far apart for the signal's equation. Observe more often; or if Euler's steps are the model that you mean, set checks.mesh = false.";
-    Check::new("resolution", coarseness <= COARSEST, coarseness, finding, advice)
-}
-
-/// At a draw of the posterior, what G leaves of the observed steps is the noise itself.
-fn residual_check(system: &System, record: &Mat<f64>, noise: f64, paths: &[Vec<f64>]) -> Check {
-    let square = |(point, rise): (Vec<f64>, Row<f64>)| {
-        system
-            .observation
-            .iter()
-            .zip(1..)
-            .map(|(formula, k)| (rise[k] - rise[0] * formula.evaluate(&point)).powi(2) / rise[0])
-            .sum::<f64>()
-    };
-    let (count, squares) =
-        ((record.nrows() - 1) * system.observed.len(), steps(system, record, paths).map(square).sum::<f64>());
-    let found = (squares / (count * paths.len()) as f64).sqrt();
-    let advice = format!(
-        "The noise looks like {found:.3e}, not {noise}. Correct data.noise or model.observation, and check that y is the \
-         running integral of what is measured, and not its rate."
-    );
-    Check::residual_size(found / noise, count, advice)
 }
 
 fn observe(inputs: &mut Inputs, request: &mut Request) -> Result<Synthetic> {
