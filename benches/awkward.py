@@ -32,10 +32,11 @@ class Case:
     is_graded: bool = False
 
 
+# The first modes of a thin domain have nearly one eigenvalue, so a smaller scale gives the same contrast there.
 CASES = {
     "graded, stretched mesh": Case(is_graded=True),
-    "thin strip": Case(size=(5.0, 0.25), background=40.0),
-    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0),
+    "thin strip": Case(size=(5.0, 0.25), background=40.0, scale=0.15),
+    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0, scale=0.15),
     "contrast of 100": Case(scale=2.0, truth="5*exp(4.6*sin(pi*x)^3*sin(pi*y/0.8)^3)"),
     "clustered observations": Case(is_clustered=True),
     "noise of 0.0001": Case(noise=1e-4),

@@ -21,6 +21,10 @@ pub(crate) fn problem(root: &Field) -> Result<PdeProblem> {
     for section in ["domain", "units", "prior", "data", "sampler", "checks", "output"] {
         root.get(section).check_keys()?;
     }
+    // Only the kind can tell whether a domain is needed.
+    if root.get("model").has_entries() && !root.get("domain").is_given() {
+        root.get("model").get("kind").choice(&crate::meshless::every_kind())?;
+    }
     let domain = domain(&root.get("domain"))?;
     let model = Model::read(&root.get("model"))?;
     Ok(PdeProblem {

@@ -9,7 +9,7 @@ const MOST_DOUBLINGS: usize = 60;
 const PASSES: usize = 3;
 const ROUNDS: usize = 24;
 /// The dimension beyond which a proposal that keeps the Gaussian needs no longer to forget its start.
-const MOST_FELT: usize = 300;
+const MOST_FELT: usize = 150;
 /// pCN then draws the reference afresh, and a longer step only reflects the state.
 const LONGEST_STEP: f64 = 2.0;
 
@@ -51,7 +51,9 @@ pub(super) fn tune(
         preconditioner == Preconditioner::None || (proposal.implicitness != 0.5 && !proposal.uses_reference);
     let felt = if is_local { dimension } else { MOST_FELT };
     // The scattered starts accept steps that the bulk would not, so the search is made again once they are forgotten.
-    for _ in 0..PASSES {
+    for pass in 0..PASSES {
+        // Far out, the user's own step might never be accepted.
+        let caution = if settings.step.is_some() && pass == 0 { 0.1 } else { 1.0 };
         let mut adapters = Vec::new();
         for ((rows, _), step) in kernel.blocks.iter().zip(&mut steps) {
             let (wanted, mut was_short) = (wanted_acceptance(proposal, rows.len()), None);
@@ -67,7 +69,7 @@ pub(super) fn tune(
         // A local chain forgets its start in a number of steps that grows with the dimension.
         for round in 1..=ROUNDS {
             for (((rows, _), step), adapter) in kernel.blocks.iter().zip(&mut steps).zip(&mut adapters) {
-                let next = adapter.update(acceptance(rows, *step, 2 + rows.len().min(felt) / 3));
+                let next = adapter.update(acceptance(rows, caution * *step, 2 + rows.len().min(felt) / 3));
                 if settings.step.is_none() {
                     *step = if round == ROUNDS { adapter.settled() } else { next };
                 }
