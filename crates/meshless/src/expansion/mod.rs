@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use driftwell_diagnostics::Check;
 use driftwell_models::{Fit, Hint, Linearised, Posterior};
-use driftwell_param::Layout;
+use driftwell_param::{Layout, SCALE_SD};
 use driftwell_problem::ProblemError;
 use driftwell_sampler::Target;
 use faer::{ColRef, Mat};
@@ -20,6 +20,8 @@ use crate::{Aim, Inputs, Plan, Request, Result, Unknown, Vector};
 const SHIFT_LIMIT: f64 = 0.1;
 /// The share of their prior variance that the highest modes keep if there are enough modes.
 const UNINFORMED: f64 = 0.8;
+/// Over its prior median.
+const BOLD_SCALE: f64 = 1000.0;
 const PATTERN_LIMIT: f64 = 3.5;
 
 /// A likelihood, with what its fit needs beside.
@@ -167,8 +169,28 @@ impl<L: Observed> Expansion<L> {
                         .mean;
             }
         }
-        Fit::new(self.likelihood.anchored(&start)?, layout, Hint::default(), false, solves)
+        let fit =
+            Fit::new(self.likelihood.anchored(&start)?, layout.clone(), Hint::default(), false, solves)?;
+        if layout.decentring.is_none() || !has_pattern(&fit.model.residual_checks(&fit.layout, 0.0)) {
+            return Ok(fit);
+        }
+        // A small scale that calls fine detail noise is a false mode of the evidence, so come down from a large one too.
+        let bold = Layout { scale: BOLD_SCALE, ..layout };
+        let other = Fit::new(self.likelihood.anchored(&start)?, bold, Hint::default(), false, solves).ok();
+        Ok(other.filter(|other| log_evidence(other) > log_evidence(&fit)).unwrap_or(fit))
     }
+}
+
+fn has_pattern(checks: &[Check]) -> bool {
+    checks.iter().any(|check| check.name == "residual_pattern" && !check.passed)
+}
+
+/// The logarithm of the posterior of the scale and the noise under the Laplace approximation, up to a constant.
+fn log_evidence<L: Observed>(Fit { laplace, layout, model, objective, .. }: &Fit<L>) -> f64 {
+    let volume: f64 = laplace.variances().iter().map(|variance| variance.ln()).sum();
+    (volume - (layout.scale.ln() / SCALE_SD).powi(2)) / 2.0
+        - objective
+        - model.observations() as f64 * layout.noise.ln()
 }
 
 /// One Newton step under each finer solver tells how far the answer would move.
@@ -244,9 +266,10 @@ impl<L: Observed> Unknown for Expansion<L> {
         );
         let highest = &fit.laplace.variance_ratios()[fit.layout.modes() * 3 / 4..fit.layout.modes()];
         let are_informed = highest.iter().sum::<f64>() < UNINFORMED * highest.len() as f64;
-        let has_pattern = checks.iter().any(|check| check.name == "residual_pattern" && !check.passed);
         wishes.extend(
-            self.more_modes.filter(|_| are_informed || has_pattern).map(|modes| ("prior.modes", modes)),
+            self.more_modes
+                .filter(|_| are_informed || has_pattern(&checks))
+                .map(|modes| ("prior.modes", modes)),
         );
         if !highest.is_empty() {
             let kept = highest.iter().sum::<f64>() / highest.len() as f64;
