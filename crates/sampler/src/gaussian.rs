@@ -152,7 +152,13 @@ impl Gaussian {
 
     /// `count` draws that are the same in every run, in pairs mirrored about the mean.
     pub fn fixed_draws(&self, count: usize) -> Mat<f64> {
-        let normals = crate::Streams::FIXED.normals(self.dimension(), count.div_ceil(2), 0);
+        self.fixed_batch(0, count)
+    }
+
+    /// The same, for more draws than are held at once.
+    pub fn fixed_batch(&self, batch: u64, count: usize) -> Mat<f64> {
+        // The first iterations' numbers probe matrices.
+        let normals = crate::Streams::FIXED.normals(self.dimension(), count.div_ceil(2), batch << 8);
         let mirrored = Mat::from_fn(self.dimension(), count, |k, i| normals[(k, i / 2)] * [1.0, -1.0][i % 2]);
         self.colour(mirrored.as_ref())
     }

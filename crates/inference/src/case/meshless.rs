@@ -54,7 +54,7 @@ impl MeshlessInputs {
     pub fn settled(&self, aim: Aim, stages: &mut Stages<'_>) -> Result<Settled> {
         stages.begin("mode");
         let require_room =
-            |unknowns| require_room_without_mesh(unknowns, aim).map(drop).map_err(|error| error.to_string());
+            |unknowns| require_room_without_mesh(unknowns).map(drop).map_err(|error| error.to_string());
         let settled = settle(&self.problem, self.table.as_ref(), aim, &require_room)?;
         stages.count(settled.solves);
         settled.notes.iter().for_each(|note| log::warn!("{note}"));

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use crate::case::{MeshlessInputs, raised_modes};
 use crate::error::Result;
-use crate::plan::Aim;
 use crate::sampling::functional_rules;
 use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory, require_room_without_mesh};
 
@@ -67,7 +66,7 @@ fn meshless(problem: &MeshlessProblem) -> Result<Inspection> {
         observations: model.observations,
         model: Some(model.size),
         unknowns,
-        memory_bytes: require_room_without_mesh(unknowns, Aim::Sampling)?,
+        memory_bytes: require_room_without_mesh(unknowns)?,
         notes,
         ..Inspection::default()
     })

@@ -151,11 +151,9 @@ pub fn profile(problem: &Problem, sweep: bool, progress: &dyn Progress) -> Resul
         observations: fitted.observations(),
         instruction_set: InstructionSet::current().name(),
         threads: rayon::current_num_threads(),
-        memory_bytes: on_mesh
-            .as_ref()
-            .map_or(require_room_without_mesh(modes, Aim::Sampling)?, |(fit, _)| {
-                estimate_memory(&fit.inputs.setup, fit.plan.resolution, modes) as u64
-            }),
+        memory_bytes: on_mesh.as_ref().map_or(require_room_without_mesh(modes)?, |(fit, _)| {
+            estimate_memory(&fit.inputs.setup, fit.plan.resolution, modes) as u64
+        }),
         gradients_per_ess: gradients / ess,
         exact_solves_per_ess: if tuning.approximation.is_some() {
             trace.reports.len() as f64 * tuned.thin as f64

@@ -99,10 +99,11 @@ pub fn map(problem: &Problem, output: &Output, progress: &dyn Progress) -> Resul
         ..fitted.describe()
     };
     let (mut draws, job) = (Draws::begin(claim.into_journal(), description, &[])?, fitted.job(0)?);
-    draws.append(
-        unsampled_round(job.quantities, job.laplace.fixed_draws(chains * count).as_ref()).as_ref(),
-        &[],
-    )?;
+    let at_once = (8 * Draws::at_once(chains * job.laplace.dimension())).min(count);
+    for (batch, first) in (0..).zip((0..count).step_by(at_once)) {
+        let states = job.laplace.fixed_batch(batch, chains * at_once.min(count - first));
+        draws.append(unsampled_round(job.quantities, states.as_ref()).as_ref(), &[])?;
+    }
     let diagnosis = Diagnosis::of_all(&draws)?;
     output.finish(draws, Some(&*fitted.appendix()), &diagnosis, Vec::new(), &mut Stages::new(progress))
 }

@@ -7,7 +7,6 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 
 use super::{Inputs, Setup};
 use crate::error::{Result, refuse};
-use crate::plan::Aim;
 
 /// The machine's memory, or its container's or job's if that is less.
 static LIMIT: LazyLock<f64> = LazyLock::new(|| {
@@ -66,9 +65,9 @@ pub(crate) fn require_room_at_observations(inputs: &Inputs, basis: &Basis) -> Re
 }
 
 /// Bytes for a model that has no mesh, once they are known to be at hand. Warm-up's draws and gradients take
-/// the most, or else all of `map`'s draws.
-pub(crate) fn require_room_without_mesh(unknowns: usize, aim: Aim) -> Result<u64> {
-    let bytes = 3e7 + unknowns as f64 * if aim == Aim::Mode { 1.3e5 } else { 3e4 };
+/// the most.
+pub(crate) fn require_room_without_mesh(unknowns: usize) -> Result<u64> {
+    let bytes = 3e7 + unknowns as f64 * 3e4;
     require(bytes, &format!("a state of {unknowns} numbers"), "use fewer points or rows")
         .map(|()| bytes as u64)
 }

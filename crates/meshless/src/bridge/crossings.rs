@@ -24,7 +24,7 @@ const NEGLIGIBLE: f64 = 5e-3;
 pub(super) struct Wells {
     /// Each centre, and the radius of its core.
     cores: Vec<(Col<f64>, f64)>,
-    /// In one dimension, an estimate of the weight of paths with two crossings more than they need.
+    /// If the drift has a potential, an estimate of the weight of paths with two crossings more than they need.
     rarity: Option<f64>,
 }
 
@@ -54,7 +54,13 @@ fn slide(drift: &mut impl FnMut(&Col<f64>) -> Col<f64>, mut point: Col<f64>, rea
 
 impl Wells {
     /// Slides down from the ends and from points within a path's reach. The `program` takes a point first.
-    pub fn find(program: &Program, ends: [&[f64]; 2], gamma: f64, duration: f64, is_steady: bool) -> Self {
+    pub fn find(
+        program: &Program,
+        ends: [&[f64]; 2],
+        gamma: f64,
+        duration: f64,
+        [is_steady, is_gradient]: [bool; 2],
+    ) -> Self {
         let ([start, end], mut evaluate) = (ends.map(ColRef::from_slice), program.pointwise());
         let mut drift =
             |point: &Col<f64>| Col::from_iter(evaluate(&point.iter().copied().collect::<Vec<_>>()));
@@ -81,12 +87,16 @@ impl Wells {
                 .fold(f64::MAX, f64::min)
         };
         let cores = centres.iter().map(|centre| (centre.clone(), radius(centre))).collect();
-        let rarity = (start.nrows() == 1).then(|| {
-            let mut places: Vec<_> = centres.iter().map(|centre| centre[0]).collect();
-            places.sort_by(f64::total_cmp);
-            let mut rate = |from: f64, to: f64| kramers(&mut |x| drift(&Col::full(1, x))[0], from, to, gamma);
-            places.array_windows().map(|&[a, b]| rate(a, b) * rate(b, a) * duration * duration / 2.0).sum()
-        });
+        let mut there_and_back = |index: usize| {
+            let (centre, mut others) = (&centres[index], centres.clone());
+            others.sort_by(|a, b| (a - centre).norm_l2().total_cmp(&(b - centre).norm_l2()));
+            let rates = others[1..]
+                .iter()
+                .take(2 * start.nrows())
+                .map(|other| kramers(&mut drift, [centre, other], gamma));
+            rates.map(|[there, back]| there * back).sum::<f64>() * duration * duration / 2.0
+        };
+        let rarity = is_gradient.then(|| (0..centres.len()).map(&mut there_and_back).fold(0.0, f64::max));
         Self { cores, rarity }
     }
 
@@ -159,15 +169,32 @@ impl Wells {
     }
 }
 
-/// The rate of escape from one well to the next in one dimension, with the steepest slope of the drift for the
-/// curvatures, which overstates it.
-fn kramers(drift: &mut dyn FnMut(f64) -> f64, from: f64, to: f64, gamma: f64) -> f64 {
-    let step = (to - from) / 256.0;
-    let forces: Vec<_> = (0..256).map(|index| drift(from + (f64::from(index) + 0.5) * step)).collect();
-    let heights = forces.iter().scan(0.0, |height, force| {
-        *height -= force * step;
-        Some(*height)
-    });
-    let steepest = forces.array_windows().map(|[a, b]| ((b - a) / step).abs()).fold(0.0, f64::max);
-    steepest / TAU * (-2.0 * heights.fold(0.0, f64::max) / (gamma * gamma)).exp()
+/// The rates of escape from each of two wells to the other, along the valley between them. The steepest slope of
+/// the drift stands for the curvatures, which overstates them.
+fn kramers(
+    drift: &mut impl FnMut(&Col<f64>) -> Col<f64>,
+    [from, to]: [&Col<f64>; 2],
+    gamma: f64,
+) -> [f64; 2] {
+    let (way, reach) = (to - from, (to - from).norm_l2());
+    let mut across = |point: &Col<f64>| {
+        let force = drift(point);
+        &force - Scale(force.transpose() * &way / (reach * reach)) * &way
+    };
+    let mut floor = |index: u32| {
+        let straight = from + Scale(f64::from(index) / 64.0) * &way;
+        let is_inclined = across(&straight).norm_l2() > 0.0 && way.nrows() > 1;
+        is_inclined.then(|| slide(&mut across, straight.clone(), reach)).flatten().unwrap_or(straight)
+    };
+    let valley: Vec<_> = (0..=64).map(&mut floor).collect();
+    let rises: Vec<_> = valley
+        .array_windows()
+        .map(|[a, b]| -(drift(&(Scale(0.5) * (a + b))).transpose() * (b - a)))
+        .collect();
+    let (end, summit) = rises
+        .iter()
+        .fold((0.0, 0.0), |(height, summit): (f64, f64), rise| (height + rise, summit.max(height + rise)));
+    let steepest =
+        rises.array_windows().map(|[a, b]| (b - a).abs()).fold(0.0, f64::max) * (64.0 / reach).powi(2);
+    [summit, summit - end].map(|barrier| steepest / TAU * (-2.0 * barrier / (gamma * gamma)).exp())
 }

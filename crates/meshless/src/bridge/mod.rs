@@ -84,7 +84,7 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
         [&start, &end],
         gamma,
         times[times.len() - 1],
-        is_steady,
+        [is_steady, is_gradient],
     );
     let size = format!("a bridge of {count} component(s) on {} points", times.len());
     let path = Arc::new(Path::new(inputs, times, components, gamma, Ends::Fixed([start, end]), action)?);
