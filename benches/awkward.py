@@ -2,7 +2,8 @@
 
     cargo build --release && python benches/awkward.py
 
-The measure is that of compare.py. The peer is handed four fifths of the cells that Driftwell chose.
+The measure is that of compare.py. The peer is handed four fifths of the cells that Driftwell chose. It
+is not run on the slab, whose mesh would take it hours.
 """
 
 import argparse
@@ -30,13 +31,14 @@ class Case:
     truth: str | None = None
     is_clustered: bool = False
     is_graded: bool = False
+    has_peer: bool = True
 
 
-# The first modes of a thin domain have nearly one eigenvalue, so a smaller scale gives the same contrast there.
+# The first modes of a thin domain have nearly one eigenvalue, so a smaller scale gives the usual contrast.
 CASES = {
     "graded, stretched mesh": Case(is_graded=True),
     "thin strip": Case(size=(5.0, 0.25), background=40.0, scale=0.15),
-    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0, scale=0.15),
+    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0, scale=0.15, has_peer=False),
     "contrast of 100": Case(scale=2.0, truth="5*exp(4.6*sin(pi*x)^3*sin(pi*y/0.8)^3)"),
     "clustered observations": Case(is_clustered=True),
     "noise of 0.0001": Case(noise=1e-4),
@@ -85,7 +87,7 @@ def measure(case: Case, folder: Path, options: argparse.Namespace) -> list[str]:
         ours = least_ess(np.log(file["posterior/probe"][:])) / process.cpu_seconds
     verdict = "trustworthy" if process.status == 0 else "a check failed"
     row = [f"{process.cpu_seconds:.1f}", f"{process.megabytes:.0f}", verdict, f"{ours:,.0f}"]
-    if options.skip_peer:
+    if options.skip_peer or not case.has_peer:
         return [*row, "", ""]
     settings = [f"--cells={round(0.8 * cells)}", f"--draws={options.draws}"]
     peer = execute([sys.executable, ROOT / "benches/peer.py", problem, "-o", folder / "peer.npy", *settings])

@@ -154,7 +154,7 @@ impl<T: Real> Linear<T> {
         Self { rows: matrix.rows(), columns: matrix.cols(), form }
     }
 
-    /// y[i] = x[sources[i]]
+    /// `y[i] = x[sources[i]]`
     pub fn selection(sources: impl Iterator<Item = usize>, columns: usize) -> Self {
         let entries: Vec<_> = sources.map(|source| (source as u32, T::from_f64(1.0))).collect();
         Self {

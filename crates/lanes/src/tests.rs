@@ -284,3 +284,22 @@ fn exp_overflows_and_keeps_nan() {
         assert!(block.row(0)[0] == f64::INFINITY && block.row(1)[0].is_nan() && block.row(2)[0] < 1e-300);
     });
 }
+
+#[test]
+fn packs_have_the_scalar_functions() {
+    let mut rng = ChaCha8Rng::seed_from_u64(0);
+    for _ in 0..200 {
+        let pack = Pack(std::array::from_fn(|_| rng.random_range(-20.0..20.0)));
+        let (sin, cos) = pack.sin_cos_of_turns();
+        for (lane, x) in pack.0.into_iter().enumerate() {
+            let (true_sin, true_cos) = (std::f64::consts::TAU * x).sin_cos();
+            let errors = [
+                sin.0[lane] - true_sin,
+                cos.0[lane] - true_cos,
+                pack.exp().0[lane] / x.exp() - 1.0,
+                pack.softplus().0[lane] - x.exp().ln_1p(),
+            ];
+            assert!(errors.iter().all(|error| error.abs() < 1e-13), "{x}: {errors:?}");
+        }
+    }
+}

@@ -1,4 +1,4 @@
-//! Text tables, read in each dimension, as points alone, by chosen columns, as series, and as spectra.
+//! Text tables, read in each dimension, as points alone, by chosen columns, as series, as frames, and as spectra.
 #![no_main]
 
 use std::collections::BTreeMap;
@@ -22,6 +22,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let series = bytes.len() % 3 > 0;
     if let Ok(table) = table::read(&file, &Request { dimension, values, series, columns }) {
         check_table(&table, values);
+    }
+    if let Ok(frame) = table::read_frame(&file, "") {
+        assert!(frame.columns.iter().all(|series| series.values.len() == frame.lines.len()));
     }
     if let Ok(Spectra { wavelengths, names, columns, .. }) = table::read_spectra(&file) {
         assert!(wavelengths[0] > 0.0 && wavelengths.is_sorted_by(|one, other| one < other));
