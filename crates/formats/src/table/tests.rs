@@ -235,14 +235,14 @@ proptest! {
 
     #[test]
     fn frames_keep_numbers_and_words_under_any_separator(
-        rows in prop::collection::vec((-1000..1000, prop::sample::select(vec!["clay", "fine sand", "Loam 2"])), 1..9),
+        rows in prop::collection::vec((-1000..1000i32, prop::sample::select(vec!["clay", "fine sand", "Loam 2"])), 1..9),
         separator in prop::sample::select(vec![",", ";", "\t"]),
     ) {
         let lines: String = rows.iter().map(|(number, word)| format!("{word}{separator}{number}\n")).collect();
         let frame = frame::parse(&mut format!("soil type{separator}depth\n{lines}").as_bytes(), "").ok().unwrap();
         let [words, numbers] = &frame.columns[..] else { panic!() };
         for (row, (number, word)) in rows.into_iter().enumerate() {
-            prop_assert_eq!((numbers.values[row], &*words.levels[words.values[row] as usize]), (number.into(), word));
+            prop_assert_eq!((numbers.values[row], &*words.levels[words.values[row] as usize]), (f64::from(number), word));
         }
     }
 
