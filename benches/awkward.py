@@ -18,7 +18,7 @@ import meshio
 import numpy as np
 import tomllib
 
-from compare import ROOT, UNTRUSTED, execute, print_row
+from compare import ROOT, UNTRUSTED, execute, parse_with_binary, print_row
 from scoring import least_ess
 
 
@@ -100,8 +100,7 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--skip-peer", action="store_true")
     parser.add_argument("--draws", type=int, default=1500, help="the peer's")
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/driftwell")
-    options = parser.parse_args()
+    options = parse_with_binary(parser)
     print_row(["Case", "CPU s", "MB", "Verdict", "Driftwell", "Peer", "Ratio"])
     print_row(["---", "---:", "---:", "---", "---:", "---:", "---:"])
     for name in options.cases:

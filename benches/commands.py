@@ -13,7 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from compare import ROOT, UNTRUSTED, execute, print_row
+from compare import UNTRUSTED, execute, parse_with_binary, print_row
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,7 @@ def measure(name: str, factor: int, folder: Path, binary: Path) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/driftwell")
-    options = parser.parse_args()
+    options = parse_with_binary(parser)
     print_row(["Kind", "Size", *(f"`{command}`" for command in COMMANDS), *CALLS])
     print_row(["---", *["---:"] * (1 + len(COMMANDS) + len(CALLS))])
     for name in options.kinds:

@@ -116,6 +116,16 @@ def print_run(name: str, run: Run, ratio: str = "") -> None:
     print_row([name, solver, *cost, ratio, f"{run.megabytes:,.0f}", *shifts])
 
 
+def parse_with_binary(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Adds the option that names Driftwell's binary, and reads the command line."""
+    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/driftwell")
+    options = parser.parse_args()
+    if not options.binary.is_file():
+        parser.error(f"{options.binary} does not exist; run `cargo build --release`")
+    options.binary = options.binary.resolve()
+    return options
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES), help="default: all")
@@ -123,12 +133,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--draws", type=int, default=1500, help="the peer's; fewer understate its tail ESS")
     parser.add_argument("--method", default="auto", help="Driftwell's sampler.method, such as ula")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed to Driftwell")
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/driftwell")
-    options = parser.parse_args()
-    if not options.binary.is_file():
-        parser.error(f"{options.binary} does not exist; run `cargo build --release`")
-    options.binary = options.binary.resolve()
-    return options
+    return parse_with_binary(parser)
 
 
 def main() -> None:

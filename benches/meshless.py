@@ -24,7 +24,7 @@ import tomllib
 from nutpie.compiled_pyfunc import from_pyfunc
 
 import driftwell
-from compare import ROOT, UNTRUSTED, execute, print_row
+from compare import UNTRUSTED, execute, parse_with_binary, print_row
 from numpy_models import MODELS
 from numpy_models.density import Array, Example
 from scoring import score
@@ -164,12 +164,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--problems", type=Path, metavar="DIR", help="use DIR/MODEL/problem.toml, not `init`")
     parser.add_argument("--skip-peer", action="store_true", help="only check that the densities agree")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="passed to Driftwell")
-    parser.add_argument("--binary", type=Path, default=ROOT / "target/release/driftwell")
-    options = parser.parse_args()
-    if not options.binary.is_file():
-        parser.error(f"{options.binary} does not exist; run `cargo build --release`")
-    options.binary = options.binary.resolve()
-    return options
+    return parse_with_binary(parser)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ use faer::{ColRef, Mat, MatRef, Scale};
 use rayon::prelude::*;
 
 use crate::evidence::Evidence;
-use crate::{Elliptic, Likelihood, Linearised, Posterior, Unsolvable};
+use crate::{Elliptic, Linearised, Posterior, Unsolvable};
 
 /// Times that the curvature may be measured afresh.
 const MOST_ROUNDS: usize = 40;
@@ -149,6 +149,13 @@ impl<M: Linearised> Fit<M> {
         Ok(Self { model, laplace, distance: found.distance, objective: -found.density, ..self })
     }
 
+    /// The logarithm of the data's probability under the Laplace approximation, up to a constant, if their
+    /// errors are independent and alike.
+    pub fn white_log_evidence(&self) -> f64 {
+        let volume: f64 = self.laplace.variances().iter().map(|variance| variance.ln()).sum();
+        volume / 2.0 - self.model.observations() as f64 * self.layout.noise.ln() - self.objective
+    }
+
     /// The Laplace approximation of the whole state.
     pub fn reference(&self) -> Gaussian {
         let layout = &self.layout;
@@ -160,12 +167,9 @@ impl<M: Linearised> Fit<M> {
 }
 
 impl Fit<Elliptic> {
-    /// The logarithm of the data's probability under the Laplace approximation, up to a constant.
+    /// [`Self::white_log_evidence`] for noise of any shape.
     pub fn log_evidence(&self) -> f64 {
-        let volume: f64 = self.laplace.variances().iter().map(|variance| variance.ln()).sum();
-        let noise = self.model.measurements().log_determinant()
-            + 2.0 * self.model.observations() as f64 * self.layout.noise.ln();
-        (volume - noise) / 2.0 - self.objective
+        self.white_log_evidence() - self.model.measurements().log_determinant() / 2.0
     }
 
     /// Columns whose squares sum, under any quadratic form, to those of the residuals on average over the

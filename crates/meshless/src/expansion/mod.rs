@@ -185,12 +185,9 @@ fn has_pattern(checks: &[Check]) -> bool {
     checks.iter().any(|check| check.name == "residual_pattern" && !check.passed)
 }
 
-/// The logarithm of the posterior of the scale and the noise under the Laplace approximation, up to a constant.
-fn log_evidence<L: Observed>(Fit { laplace, layout, model, objective, .. }: &Fit<L>) -> f64 {
-    let volume: f64 = laplace.variances().iter().map(|variance| variance.ln()).sum();
-    (volume - (layout.scale.ln() / SCALE_SD).powi(2)) / 2.0
-        - objective
-        - model.observations() as f64 * layout.noise.ln()
+/// With the scale's own prior.
+fn log_evidence<L: Observed>(fit: &Fit<L>) -> f64 {
+    fit.white_log_evidence() - (fit.layout.scale.ln() / SCALE_SD).powi(2) / 2.0
 }
 
 /// One Newton step under each finer solver tells how far the answer would move.
