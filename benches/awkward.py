@@ -2,8 +2,8 @@
 
     cargo build --release && python benches/awkward.py
 
-The measure is that of compare.py. The peer is handed four fifths of the cells that Driftwell chose. It
-is not run on the slab, whose mesh would take it hours.
+The measure is that of compare.py. The peer is handed four fifths of the cells that Driftwell chose. On the
+slab it takes 600 draws, which need about an hour.
 """
 
 import argparse
@@ -31,14 +31,14 @@ class Case:
     truth: str | None = None
     is_clustered: bool = False
     is_graded: bool = False
-    has_peer: bool = True
+    most_draws: int = 1500
 
 
 # The first modes of a thin domain have nearly one eigenvalue, so a smaller scale gives the usual contrast.
 CASES = {
     "graded, stretched mesh": Case(is_graded=True),
     "thin strip": Case(size=(5.0, 0.25), background=40.0, scale=0.15),
-    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0, scale=0.15, has_peer=False),
+    "thin slab": Case(size=(1.0, 0.8, 0.1), background=200.0, scale=0.15, most_draws=600),
     "contrast of 100": Case(scale=2.0, truth="5*exp(4.6*sin(pi*x)^3*sin(pi*y/0.8)^3)"),
     "clustered observations": Case(is_clustered=True),
     "noise of 0.0001": Case(noise=1e-4),
@@ -87,9 +87,10 @@ def measure(case: Case, folder: Path, options: argparse.Namespace) -> list[str]:
         ours = least_ess(np.log(file["posterior/probe"][:])) / process.cpu_seconds
     verdict = "trustworthy" if process.status == 0 else "a check failed"
     row = [f"{process.cpu_seconds:.1f}", f"{process.megabytes:.0f}", verdict, f"{ours:,.0f}"]
-    if options.skip_peer or not case.has_peer:
+    if options.skip_peer:
         return [*row, "", ""]
-    settings = [f"--cells={round(0.8 * cells)}", f"--draws={options.draws}"]
+    counts = [str(round(0.8 * count)) for count in np.atleast_1d(cells)]
+    settings = [f"--draws={min(options.draws, case.most_draws)}", "--cells", *counts]
     peer = execute([sys.executable, ROOT / "benches/peer.py", problem, "-o", folder / "peer.npy", *settings])
     theirs = least_ess(np.load(folder / "peer.npy")) / json.loads(peer.stdout)["cpu_seconds"]
     return [*row, f"{theirs:,.1f}", f"{ours / theirs:,.0f}×"]

@@ -42,6 +42,7 @@ impl Grid {
             link,
             backgrounds: vec![Arc::new(|_| 5.0)],
             free_background: false,
+            zones: None,
             trends: Vec::new(),
         }
     }

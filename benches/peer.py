@@ -51,7 +51,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("problem", type=Path, help="an example's problem.toml")
     parser.add_argument("-o", "--output", type=Path, required=True, help="a .npy file: chain × draw × probe")
-    parser.add_argument("--cells", type=int, default=16, help="along a box's longest side")
+    parser.add_argument("--cells", type=int, nargs="+", default=[16], help="along the longest side, or each")
     parser.add_argument("--draws", type=int, default=1500)
     parser.add_argument("--tune", type=int, default=200, help="steps of adaptation")
     parser.add_argument("--seed", type=int, default=1)

@@ -31,7 +31,7 @@ def polynomial_at(formula: str, points: Array) -> Array:
 class Posterior:
     """−|y − B u(f)|²/2σ² − Σ θₖ²/2sₖ², with f = background · exp(Σ θₖ eₖ)."""
 
-    def __init__(self, path: Path, cells: int) -> None:
+    def __init__(self, path: Path, cells: list[int]) -> None:
         problem = tomllib.loads(path.read_text(encoding="utf-8"))
         domain, prior, data = (problem[section] for section in ("domain", "prior", "data"))
         if (prior.get("link", "exp"), prior.get("basis", "dirichlet")) != ("exp", "dirichlet"):

@@ -32,9 +32,10 @@ class Space:
         self.stiffness = laplace.assemble(self.basis)
 
     @classmethod
-    def on_box(cls, size: list[float], cells: int) -> "Space":
-        """A grid with `cells` along the longest side."""
-        ticks = (np.linspace(0, side, 1 + round(side / max(size) * cells)) for side in size)
+    def on_box(cls, size: list[float], cells: list[int]) -> "Space":
+        """A grid with `cells` along each side, or if there is one number along the longest."""
+        counts = cells if len(cells) > 1 else [round(side / max(size) * cells[0]) for side in size]
+        ticks = (np.linspace(0, side, 1 + count) for side, count in zip(size, counts, strict=True))
         return cls({2: skfem.MeshTri, 3: skfem.MeshTet}[len(size)].init_tensor(*ticks))
 
     @classmethod

@@ -15,7 +15,7 @@ from ._progress import Listener, listener, thread_count
 class Problem:
     """A problem on the mesh and with the modes that `run` would choose, which takes the same arguments.
 
-    A point is θ, then whichever of the backgrounds, gain, offset, boundary modes, scale and noise are
+    A point is θ, then whichever of the backgrounds, jumps, gain, offset, boundary modes, scale and noise are
     unknown, each as its logarithm if it is positive. Any number of threads may call the methods at once.
 
     Attributes:

@@ -252,8 +252,8 @@ fn holds_with_correlated_noise_of_a_given_length() {
 #[test]
 #[ignore = "slow: cargo test --test cli calibration -- --ignored"]
 fn holds_with_correlated_noise_of_an_unknown_length() {
-    correlated_study("correlated noise of an unknown length", UNKNOWN_LENGTH, drawn_correlation)
-        .assert_calibrated();
+    let (title, with_noise) = ("correlated noise of an unknown length", &QUANTITIES[..=KNOWN_QUANTITIES]);
+    Study::run(title, CORRELATED_SETS, UNKNOWN_LENGTH, drawn_correlation, with_noise).assert_calibrated();
 }
 
 #[test]

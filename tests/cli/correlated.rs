@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use faer::linalg::solvers::DenseSolveCore;
+use driftwell_diagnostics::quantiles;
+use faer::linalg::solvers::{DenseSolveCore, Solve};
 use faer::{Col, Mat, Side};
 
 use crate::posterior::{Draws, assert_near, failed_checks, named, number};
@@ -130,4 +131,52 @@ fn shards_resume_and_merge_with_their_log_likelihood() {
         .map(|file| sandbox.open(file).read::<f64>("log_likelihood", "value").unwrap());
     assert_eq!([a.len() + b.len(), both.len()], [4 * 20 * 40; 2]);
     a.iter().chain(&b).zip(both).for_each(|(&apart, merged)| assert_near(merged, apart, 1e-6));
+}
+
+#[test]
+fn the_interval_of_the_noise_allows_for_its_unknown_shape() {
+    let sandbox = Sandbox::new(STILL);
+    sandbox.succeed(&format!("{SIMULATE} --count 150"));
+    let unknown =
+        "--set data.correlation_length=unknown --set data.correlated_share= --set data.noise=unknown";
+    sandbox.succeed(&format!("run problem.toml {unknown} --set data.noise_guess=0.5 --set sampler.ess=3000"));
+    let mut logarithms: Vec<_> =
+        Draws::read(&sandbox, "posterior.h5", "noise").values.iter().map(|sd| sd.ln()).collect();
+    let found = quantiles(&mut logarithms, [0.05, 0.95]);
+
+    // The posterior on a grid of ln noise, ln length and the share's log odds, with the head integrated out.
+    let table = sandbox.table("observations.csv");
+    let (values, ones) = (Col::from_fn(150, |row| table[row][2]), Col::<f64>::ones(150));
+    let (steps, mut weights) = (|count: i32| (-count..=count).map(f64::from), vec![0.0; 401]);
+    for (a, b) in steps(15).flat_map(|a| steps(15).map(move |b| (0.2 * a, 0.2 * b))) {
+        let (length, odds) = (1f64.hypot(0.8) / 15.0 * (1.5 * a).exp(), 3.0 * (2.5 * b).exp());
+        let apart = |i: usize, j: usize| (table[i][0] - table[j][0]).hypot(table[i][1] - table[j][1]);
+        let correlation = Mat::from_fn(150, 150, |i, j| {
+            (f64::from(i == j) + odds * (-apart(i, j) / length).exp()) / (1.0 + odds)
+        });
+        let factor = correlation.llt(Side::Lower).unwrap();
+        let (of_values, of_ones) = (factor.solve(&values), factor.solve(&ones));
+        let squares = values.transpose() * &of_values - of_values.sum().powi(2) / of_ones.sum();
+        let volume = factor.L().diagonal().column_vector().iter().map(|entry| entry.ln()).sum::<f64>()
+            + of_ones.sum().ln() / 2.0;
+        for (weight, change) in weights.iter_mut().zip(steps(200).map(|step| 0.01 * step)) {
+            let (sd, prior) = (0.5 * change.exp(), a * a + b * b + change * change / 4.0);
+            *weight += (-149.0 * sd.ln() - volume - (squares / (sd * sd) + prior) / 2.0).exp();
+        }
+    }
+    let total: f64 = weights.iter().sum();
+    let exact = [0.05, 0.95].map(|share| {
+        let below = (0..weights.len()).take_while(|&end| weights[..=end].iter().sum::<f64>() < share * total);
+        0.5f64.ln() + 0.01 * (below.count() as f64 - 200.0)
+    });
+    // At a known shape the interval would be 3.3/√(2 · 150) wide.
+    let width = exact[1] - exact[0];
+    assert!(width > 2.0 * 0.19, "{width}");
+    (0..2).for_each(|end| assert_near(found[end], exact[end], 0.25 * width));
+
+    // The pointwise terms go with the estimated shape, at which a wider noise would lose tens of nats.
+    let terms = sandbox.open("posterior.h5").read::<f64>("log_likelihood", "value").unwrap();
+    let mut totals: Vec<f64> = terms.chunks(150).map(|terms| terms.iter().sum()).collect();
+    let [low, high] = quantiles(&mut totals, [0.05, 0.95]);
+    assert!(high - low < 5.0, "{low} to {high}");
 }

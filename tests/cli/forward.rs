@@ -54,6 +54,26 @@ fn a_rectangle_gives_the_hyperbolic_cosine_with_either_element() {
 }
 
 #[test]
+fn a_thin_slab_gives_the_hyperbolic_cosine_on_flat_cells() {
+    let (exact, points) = ("'cosh(20*z - 1)'", "x,y,z\n0.5,0.4,0.05\n0.1,0.7,0.02\n");
+    // Given cells are solved on as they are.
+    for (cells, count, tolerance) in [("", 5 * 4, TOLERANCE), ("cells = [3, 2, 8]", 6 * 3 * 2 * 8, 1e-3)] {
+        let sandbox = sandbox(&format!("shape = 'box'\nsize = [1, 0.8, 0.1]\n{cells}"), exact, points);
+        let found = sandbox.succeed("check problem.toml --json --set prior.modes=40").json();
+        assert_eq!(found["cells"], count);
+        let values = rows(&sandbox.succeed("forward problem.toml --coefficient 200 --at points.csv").stdout);
+        values.iter().for_each(|row| assert_near(row[3], (20.0 * row[2] - 1.0).cosh(), tolerance));
+        sandbox.refuse("check problem.toml --set domain.cells=[3,2]").says(&["box's 3 sides"]);
+    }
+}
+
+#[test]
+fn a_no_data_value_is_not_inside_a_mesh() {
+    let sandbox = sandbox("shape = 'disk'\nradius = 1", "1", &format!("x,y\n{0:e},{0:e}\n", f64::MIN));
+    sandbox.refuse("forward problem.toml --coefficient 2 --at points.csv").says(&["outside"]);
+}
+
+#[test]
 fn a_disk_gives_the_bessel_function() {
     let sandbox = sandbox("shape = 'disk'\nradius = 1.5", "1", "x,y\n0,0\n0.3,-0.7\n-1.1,0.9\n0.9,1.2\n");
     assert_solves(&sandbox, "2", |point| bessel(2.0 * radius(point)) / bessel(3.0));

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Read;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Child, Command};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -227,6 +228,30 @@ fn a_full_disk_while_writing_loses_neither_the_draws_nor_the_earlier_file() {
 }
 
 /// The first rounds of a run's journal.
+#[test]
+fn a_full_disk_leaves_a_table_as_it_was() {
+    let sandbox = Sandbox::small();
+    let before = sandbox.bytes("observations.csv");
+    fail_for_space(&sandbox, 10_000, "simulate problem.toml --count 5000 --force");
+    assert!(
+        sandbox.bytes("observations.csv") == before && !sandbox.path("observations.csv.partial").exists()
+    );
+}
+
+#[test]
+fn a_replaced_file_keeps_its_link_and_its_privacy() {
+    let sandbox = Sandbox::small();
+    for (command, name) in [("map problem.toml", "h5"), ("export posterior.h5", "csv")] {
+        let (link, file) = (format!("posterior.{name}"), format!("far.{name}"));
+        sandbox.write(&file, "old");
+        fs::set_permissions(sandbox.path(&file), fs::Permissions::from_mode(0o600)).unwrap();
+        symlink(&file, sandbox.path(&link)).unwrap();
+        sandbox.succeed(&format!("{command} -o {link} --force"));
+        assert!(sandbox.path(&link).is_symlink() && size(&sandbox, &file) > 100);
+        assert_eq!(sandbox.path(&file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    }
+}
+
 fn interrupted_journal(sandbox: &Sandbox) -> Vec<u8> {
     assert!(Running::endless(sandbox).kill());
     sandbox.bytes(JOURNAL)[..SOME_ROUNDS as usize].into()

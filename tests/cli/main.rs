@@ -15,6 +15,7 @@ mod forward;
 mod init;
 #[cfg(unix)]
 mod interruption;
+mod jumps;
 mod membrane;
 mod merge;
 mod meshless;

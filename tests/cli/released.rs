@@ -151,7 +151,9 @@ fn files_and_journals_of_format_2_open_and_go_on() {
             |file: &str| sandbox.open(&format!("{file}.h5")).read::<f64>("posterior", variable).unwrap();
         let old = draws(name);
         for file in [name, &interrupted] {
-            sandbox.finish(&format!("run {name}.toml -o {file}.h5 --resume --set sampler.draws=1000"));
+            let outcome =
+                sandbox.finish(&format!("run {name}.toml -o {file}.h5 --resume --set sampler.draws=1000"));
+            assert!(!outcome.stderr.contains("warm-up"), "the state of {file} was dropped");
             // The interrupted run had the same seed, so both start with the finished file's first chain.
             let all = draws(file);
             assert!(all.len() > 4 * old.len() && all.starts_with(&old[..old.len() / 4]), "{file}");

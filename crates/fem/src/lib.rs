@@ -29,5 +29,5 @@ pub use locator::{Location, Locator};
 pub use mesh::{Group, Mesh};
 pub use point::{Point, bounds, distance, dot};
 pub use rule::Rule;
-pub use shape::{Shape, box_mesh};
+pub use shape::{Shape, box_mesh, checked_box_mesh, square_counts};
 pub use space::{BoundaryRule, Matrix, Pattern, Quadrature, Space, submatrix};

@@ -12,6 +12,7 @@ pub mod mesh;
 pub mod netcdf;
 pub mod table;
 
+pub use disk::Replacement;
 pub use error::Error;
 
 /// Property tests draw the same cases on every run and leave no files behind.

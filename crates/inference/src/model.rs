@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::Progress;
 use crate::case::MeshlessInputs;
 use crate::error::{Result, refuse};
-use crate::plan::{Aim, settle};
+use crate::plan::{self, Aim, settle};
 use crate::progress::Stages;
 use crate::setup::Inputs;
 
@@ -46,7 +46,7 @@ impl Model {
         let (model, checks) = match problem {
             Problem::Pde(problem) => {
                 let inputs = Inputs::read(problem)?;
-                let (plan, model, checks) = settle(&inputs, Aim::Sampling, stages)?;
+                let plan::Settled { plan, model, checks, .. } = settle(&inputs, Aim::Sampling, stages)?;
                 let decentring = plan.layout.decentring.as_ref().map(|shares| vec![0.0; shares.len()]);
                 let (model, layout) = (plan.target(&inputs, model).0, Layout { decentring, ..plan.layout });
                 let (names, observations) = (layout.names(), inputs.observations.values.len());

@@ -25,7 +25,7 @@ pub struct Simulation {
     /// With several chromophores, that is the first one's concentration, and these are the others'.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub further: Vec<String>,
-    /// Its modes, if it was drawn from the prior.
+    /// Its modes and any jumps, if it was drawn from the prior.
     pub theta: Vec<f64>,
     /// The prior's scale for that draw.
     pub scale: Option<f64>,
@@ -76,9 +76,7 @@ impl Simulation {
         let setup =
             Setup::with_mesh(&PdeProblem::parse(&self.problem, "".as_ref(), &[])?, fit.domain.file.clone())?;
         let prior = prior_of(&setup)?;
-        if prior.fields() != fit.equation.shares[0].len()
-            || setup.spectrum(&prior.basis).len() != self.theta.len()
-        {
+        if prior.fields() != fit.equation.shares[0].len() || prior.dimension() != self.theta.len() {
             refuse!("it was drawn with other modes or chromophores");
         }
         let (fields, (points, values)): (_, (Vec<_>, Vec<f64>)) =
@@ -92,7 +90,10 @@ impl Simulation {
 
 /// The prior from which truths are drawn.
 pub(crate) fn prior_of(setup: &Setup) -> Result<Parameterisation> {
-    setup.parameterisation(setup.basis(setup.problem.prior.modes.unwrap_or(DEFAULT_MODES))?)
+    setup.parameterisation(
+        setup.basis(setup.problem.prior.modes.unwrap_or(DEFAULT_MODES))?,
+        setup.given_zones(),
+    )
 }
 
 pub(crate) fn drawn_fields(prior: Parameterisation, theta: Vec<f64>) -> Fields {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftwell_param::Layout;
+use driftwell_param::{Layout, SCALE_SD};
 use driftwell_sampler::{Curvature, Gaussian, descend, descend_plainly, descend_within};
 use faer::{ColRef, Mat, MatRef, Scale};
 use rayon::prelude::*;
@@ -150,10 +150,12 @@ impl<M: Linearised> Fit<M> {
     }
 
     /// The logarithm of the data's probability under the Laplace approximation, up to a constant, if their
-    /// errors are independent and alike.
+    /// errors are independent and alike. An unknown scale is integrated over its prior.
     pub fn white_log_evidence(&self) -> f64 {
         let volume: f64 = self.laplace.variances().iter().map(|variance| variance.ln()).sum();
-        volume / 2.0 - self.model.observations() as f64 * self.layout.noise.ln() - self.objective
+        let of_scale = (self.layout.scale_index())
+            .map_or(0.0, |_| self.hyper_sds[0].ln() - (self.layout.scale.ln() / SCALE_SD).powi(2) / 2.0);
+        of_scale + volume / 2.0 - self.model.observations() as f64 * self.layout.noise.ln() - self.objective
     }
 
     /// The Laplace approximation of the whole state.

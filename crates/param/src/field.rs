@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use driftwell_fem::Point;
-use driftwell_lanes::{Block, Linear, Real, Width};
+use driftwell_lanes::{Block, Linear, Matrix, Real, Width};
 
 use crate::{Basis, Link, Sampled};
 
 /// A function of position.
 pub type Function = Arc<dyn Fn(&Point) -> f64 + Send + Sync>;
 
-/// How parameters give fields: each is background · eᵇ · link(Σ θₖ eₖ), with b only if it is free.
+/// How parameters give fields: each is background · eᵇ · link(Σ θₖ eₖ + J), with b only if it is free, and
+/// the jump J only in a zone but the first.
 ///
-/// The parameters are θ of each field in turn, then b of each, then the weights of the trends.
+/// The parameters are θ of each field in turn, then b of each, then J of each, then the weights of the trends.
 #[derive(Clone)]
 pub struct Parameterisation {
     /// The eₖ.
@@ -23,6 +24,8 @@ pub struct Parameterisation {
     pub backgrounds: Vec<Function>,
     /// Whether b is among the parameters.
     pub free_background: bool,
+    /// Pieces of the domain, between which the fields jump.
+    pub zones: Option<Basis>,
     /// Further functions that are added to every latent field, with which a check asks what the basis lacks.
     pub trends: Vec<Function>,
 }
@@ -40,7 +43,27 @@ impl Parameterisation {
 
     /// The number of parameters.
     pub fn dimension(&self) -> usize {
-        self.modes() + self.fields() * usize::from(self.free_background) + self.trends.len()
+        self.first_jump() + self.fields() * self.jumps() + self.trends.len()
+    }
+
+    /// The number of jumps of each field.
+    pub fn jumps(&self) -> usize {
+        self.zones.as_ref().map_or(0, |zones| zones.modes() - 1)
+    }
+
+    /// Where the jumps begin among the parameters.
+    pub fn first_jump(&self) -> usize {
+        self.modes() + self.fields() * usize::from(self.free_background)
+    }
+
+    /// Whether the fields are without any jump.
+    pub fn is_continuous(&self) -> bool {
+        self.zones.is_none() && !self.basis.is_piecewise()
+    }
+
+    /// For each point, the zone or the basis's piece within which the fields are continuous.
+    pub fn pieces(&self, points: &[Point]) -> Vec<u32> {
+        self.zones.as_ref().unwrap_or(&self.basis).pieces(points)
     }
 
     /// The fields over their known factors at some points.
@@ -57,7 +80,18 @@ impl Parameterisation {
         points: &[Point],
     ) -> Field<T> {
         let trend = |point: usize, k: usize| self.trends[k](&points[point]);
+        let jumps = self.zones.as_ref().map(|zones| {
+            let zones = zones.pieces(points);
+            let ends = zones.iter().scan(0, |end, &zone| {
+                *end += usize::from(zone > 0);
+                Some(*end)
+            });
+            let columns: Vec<_> = zones.iter().filter_map(|zone| zone.checked_sub(1)).collect();
+            let (starts, ones) = ([0].into_iter().chain(ends).collect(), vec![1.0; columns.len()]);
+            Linear::sparse(&Matrix::new((points.len(), self.jumps()), starts, columns, ones))
+        });
         Field {
+            jumps,
             maps: sampled.maps().into_iter().chain(interpolation).collect(),
             trends: (!self.trends.is_empty()).then(|| Linear::dense(points.len(), self.trends.len(), trend)),
             count: self.fields(),
@@ -67,10 +101,11 @@ impl Parameterisation {
     }
 }
 
-/// cⱼ = eᵇ link(E θⱼ) at some sites.
+/// cⱼ = eᵇ link(E θⱼ + Jⱼ) at some sites.
 pub struct Field<T> {
     /// E, as a product of maps, the first applied first.
     maps: Vec<Linear<T>>,
+    jumps: Option<Linear<T>>,
     trends: Option<Linear<T>>,
     count: usize,
     link: Link,
@@ -84,7 +119,8 @@ pub struct FieldSpace<T> {
     slopes: Vec<Block<T>>,
     /// The input of each map.
     between: Vec<Block<T>>,
-    of_trends: Block<T>,
+    /// The weights of the jumps or of the trends.
+    weights: [Block<T>; 2],
     factors: Block<T>,
 }
 
@@ -107,8 +143,14 @@ impl<T: Real> Field<T> {
         self.count * self.modes() + field
     }
 
-    fn first_trend(&self) -> usize {
-        self.count * (self.modes() + usize::from(self.free_background))
+    /// The maps of the jumps and of the trends, each with the first of its parameters for a field.
+    fn additions(&self, field: usize) -> [Option<(&Linear<T>, usize)>; 2] {
+        let first = self.count * (self.modes() + usize::from(self.free_background));
+        let each = self.jumps.as_ref().map_or(0, Linear::columns);
+        [
+            self.jumps.as_ref().map(|map| (map, first + field * each)),
+            self.trends.as_ref().map(|map| (map, first + self.count * each)),
+        ]
     }
 
     /// The multiply-adds of expanding every field once.
@@ -127,14 +169,16 @@ impl<T: Real> Field<T> {
             values: self.blocks(width),
             slopes: self.blocks(width),
             between: self.maps.iter().map(|map| Block::zeros(map.columns(), width)).collect(),
-            of_trends: Block::zeros(self.trends.as_ref().map_or(0, Linear::columns), width),
+            weights: self
+                .additions(0)
+                .map(|addition| Block::zeros(addition.map_or(0, |(map, _)| map.columns()), width)),
             factors: Block::zeros(1, width),
         }
     }
 
     /// Leaves E θ in the space's values.
     pub fn expand(&self, parameters: &Block<T>, space: &mut FieldSpace<T>) {
-        self.multiply(parameters, &mut space.between, &mut space.of_trends, &mut space.values);
+        self.multiply(parameters, &mut space.between, &mut space.weights, &mut space.values);
     }
 
     /// Turns the space's values from E θ into c.
@@ -161,7 +205,7 @@ impl<T: Real> Field<T> {
 
     /// δc for a change of the last parameters.
     pub fn push_forward(&self, changes: &Block<T>, space: &mut FieldSpace<T>, sites: &mut [Block<T>]) {
-        self.multiply(changes, &mut space.between, &mut space.of_trends, sites);
+        self.multiply(changes, &mut space.between, &mut space.weights, sites);
         for (field, sites) in sites.iter_mut().enumerate() {
             sites.multiply(&space.slopes[field]);
             if self.free_background {
@@ -177,9 +221,10 @@ impl<T: Real> Field<T> {
                 gradient.add_to_row(self.background_row(field), &sites.dot(&space.values[field]));
             }
             sites.multiply(&space.slopes[field]);
-            if let Some(trends) = &self.trends {
-                trends.apply_transposed(sites, &mut space.of_trends);
-                gradient.add_at(self.first_trend(), &space.of_trends);
+            for (addition, weights) in self.additions(field).into_iter().zip(&mut space.weights) {
+                let Some((map, first)) = addition else { continue };
+                map.apply_transposed(sites, weights);
+                gradient.add_at(first, weights);
             }
             let mut from: &Block<T> = sites;
             for (map, to) in self.maps.iter().zip(&mut space.between).rev() {
@@ -194,7 +239,7 @@ impl<T: Real> Field<T> {
         &self,
         parameters: &Block<T>,
         between: &mut [Block<T>],
-        of_trends: &mut Block<T>,
+        weights: &mut [Block<T>; 2],
         sites: &mut [Block<T>],
     ) {
         let (modes, later) = between.split_first_mut().expect("at least one map");
@@ -205,9 +250,10 @@ impl<T: Real> Field<T> {
                 map.apply(from, to);
                 from = to;
             }
-            if let Some(trends) = &self.trends {
-                of_trends.gather(parameters, self.first_trend());
-                trends.add(of_trends, sites);
+            for (addition, weights) in self.additions(field).into_iter().zip(&mut *weights) {
+                let Some((map, first)) = addition else { continue };
+                weights.gather(parameters, first);
+                map.add(weights, sites);
             }
         }
     }

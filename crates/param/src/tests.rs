@@ -59,8 +59,8 @@ fn the_field_in_lanes_is_the_sum_written_out_and_its_derivatives_are_adjoint() {
     ];
     for (basis, link) in bases.iter().flat_map(|basis| [Link::Exp, Link::Softplus].map(|link| (basis, link)))
     {
-        let choices = [(1, true, 0), (2, true, 2), (2, false, 1)];
-        for (points, (fields, free_background, trends)) in
+        let choices = [(1, true, 0, 1), (2, true, 2, 3), (2, false, 1, 1), (1, false, 0, 2)];
+        for (points, (fields, free_background, trends, zones)) in
             [&grid, &scattered].into_iter().flat_map(|points| choices.map(|choice| (points, choice)))
         {
             let parameterisation = Parameterisation {
@@ -68,6 +68,7 @@ fn the_field_in_lanes_is_the_sum_written_out_and_its_derivatives_are_adjoint() {
                 link,
                 backgrounds: (0..fields).map(|j| Arc::new(move |x: &Point| 1.0 + x[j]) as Function).collect(),
                 free_background,
+                zones: (zones > 1).then(|| Basis::blocks([[0.0; 3], size], &[1, 1, zones])),
                 trends: (0..trends).map(|k| Arc::new(move |x: &Point| x[k] - x[2]) as Function).collect(),
             };
             check_mixture(&parameterisation, points);
@@ -76,7 +77,9 @@ fn the_field_in_lanes_is_the_sum_written_out_and_its_derivatives_are_adjoint() {
 }
 
 fn check_mixture(parameterisation: &Parameterisation, points: &[Point]) {
-    let Parameterisation { basis, link, backgrounds, free_background, trends } = parameterisation;
+    let Parameterisation { basis, link, backgrounds, free_background, zones, trends } = parameterisation;
+    let zones =
+        zones.as_ref().map_or(faer::Mat::zeros(points.len(), 1), |zones| zones.sample(points).matrix());
     let (matrix, modes, count) = (basis.sample(points).matrix(), basis.modes(), parameterisation.dimension());
     let shares = [[1.0, 0.5], [0.2, 0.7]].map(|row| row[..backgrounds.len()].to_vec());
     let factor = |x: &Point| 1.0 - 0.3 * x[1];
@@ -87,10 +90,12 @@ fn check_mixture(parameterisation: &Parameterisation, points: &[Point]) {
                 trends.iter().zip(count - trends.len()..).map(|(trend, k)| p[k] * trend(x)).sum();
             let term = |j: usize| {
                 let level = if *free_background { p[backgrounds.len() * modes + j].exp() } else { 1.0 };
+                let first = count - trends.len() - (backgrounds.len() - j) * (zones.ncols() - 1);
+                let jump = zones.get(at, 1..) * p.subrows(first, zones.ncols() - 1);
                 shares[sum][j]
                     * level
                     * backgrounds[j](x)
-                    * link.value(matrix.row(at) * p.subrows(j * modes, modes) + trend)
+                    * link.value(matrix.row(at) * p.subrows(j * modes, modes) + jump + trend)
             };
             factor(x) * (0..backgrounds.len()).map(term).sum::<f64>()
         })

@@ -33,14 +33,14 @@ pub struct PdeProblem {
 pub struct Domain {
     /// A shape or a mesh file.
     pub geometry: Geometry,
-    /// Cells along the longest side of a shape.
-    pub cells: Option<usize>,
+    /// Cells along the longest side of a shape, or along each side of a box. Empty leaves them to the data.
+    pub cells: Vec<usize>,
     /// Levels of uniform refinement. For a shape, each doubles `cells`.
     pub refine: Option<usize>,
     /// The degree of the elements, 1 or 2.
     pub order: usize,
-    /// The cells that a shape is cut into.
-    pub element: ElementKind,
+    /// The cells that a shape is cut into, if the problem says.
+    pub element: Option<ElementKind>,
 }
 
 /// The region of space.
@@ -99,6 +99,8 @@ pub struct Prior {
     pub scale: Scale,
     /// The power of the eigenvalue by which the modes' variances fall.
     pub smoothness: f64,
+    /// Whether F may jump between the regions of a mesh file. `None` leaves it to the data.
+    pub jumps: Option<bool>,
 }
 
 impl Default for Prior {
@@ -111,6 +113,7 @@ impl Default for Prior {
             backgrounds: Vec::new(),
             scale: Scale::default(),
             smoothness: 2.0,
+            jumps: None,
         }
     }
 }

@@ -15,7 +15,7 @@ pub(crate) const SECTIONS: &[(&str, &[&str])] = &[
     ("model", &["kind"]),
     ("model.wells", &["at", "rate"]),
     ("units", &["length", "coefficient", "concentration", "value"]),
-    ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness"]),
+    ("prior", &["basis", "blocks", "modes", "link", "background", "scale", "smoothness", "jumps"]),
     (
         "data",
         &[

@@ -47,12 +47,20 @@ pub(crate) fn problem(root: &Field) -> Result<PdeProblem> {
 }
 
 fn domain(section: &Field) -> Result<Domain> {
+    let geometry = geometry(section)?;
+    let cells = |field: &Field| match &geometry {
+        Geometry::Box { size } if field.is_list() => {
+            let wanted = format!("one number, or a list with one for each of the box's {} sides", size.len());
+            field.list(size.len()..=size.len(), &wanted, |field| field.count(1, MOST_CELLS))
+        }
+        _ => Ok(vec![field.count(1, MOST_CELLS)?]),
+    };
     Ok(Domain {
-        geometry: geometry(section)?,
-        cells: section.get("cells").optional(|field| field.count(1, MOST_CELLS))?,
+        cells: section.get("cells").optional(cells)?.unwrap_or_default(),
+        geometry,
         refine: section.get("refine").optional(|field| field.count(0, MOST_REFINEMENTS))?,
         order: section.get("order").optional(|field| field.count(1, 2))?.unwrap_or(2),
-        element: section.get("element").optional(|field| field.choice(ELEMENTS))?.unwrap_or_default(),
+        element: section.get("element").optional(|field| field.choice(ELEMENTS))?,
     })
 }
 
@@ -128,6 +136,7 @@ fn prior(section: &Field, model: &Model) -> Result<Prior> {
         backgrounds,
         scale: section.get("scale").optional(scale)?.unwrap_or(default.scale),
         smoothness: section.get("smoothness").optional(smoothness)?.unwrap_or(default.smoothness),
+        jumps: section.get("jumps").optional(Field::flag)?,
     })
 }
 

@@ -115,7 +115,7 @@ pub(crate) fn assert_refused(result: Result<impl std::fmt::Debug, ProblemError>,
 fn absent_keys_take_their_defaults() {
     let PdeProblem { domain, prior, data, sampler, checks, .. } = small(&[]);
     assert_eq!(domain.geometry, Geometry::Box { size: vec![1.0, 2.5] });
-    assert_eq!((domain.cells, domain.order, domain.element), (Some(16), 2, ElementKind::Simplex));
+    assert_eq!((domain.cells, domain.order, domain.element), (vec![16], 2, None));
     assert_eq!((prior.background, prior.scale, prior.smoothness), (None, Scale::Unknown, 2.0));
     assert_eq!((sampler.ess, sampler.draws, sampler.chains, sampler.seed), (Some(1000.0), None, 16, 0));
     assert!(data.is_none() && checks.mesh);
@@ -197,13 +197,13 @@ fn the_keys_of_the_theta_method_are_read_and_written_back() {
 #[test]
 fn the_written_text_stays_as_it_was_released() {
     let problem = PdeProblem::parse(FULL, Path::new(""), &["data.array=p0".into()]).unwrap();
-    assert_eq!(problem.to_toml(), include_str!("released.toml").replace("\r\n", "\n"));
+    assert_eq!(problem.identity(), include_str!("released.toml").replace("\r\n", "\n"));
 }
 
 #[test]
 fn overrides_replace_what_they_exclude() {
     let domain = small(&["domain.mesh=a.msh"]).domain;
-    assert_eq!((domain.geometry, domain.cells), (Geometry::Mesh(PathBuf::from("a.msh")), None));
+    assert_eq!((domain.geometry, domain.cells), (Geometry::Mesh(PathBuf::from("a.msh")), vec![]));
     for overrides in [
         &["domain.radius=2", "domain.shape=Disk"][..],
         &["domain.mesh=a", "domain.shape=disk", "domain.radius=2"],

@@ -19,7 +19,7 @@ impl PdeProblem {
             }
         };
 
-        let element = domain.element != ElementKind::default();
+        let element = domain.element == Some(ElementKind::Quadrilateral);
         let is_file = matches!(domain.geometry, Geometry::Mesh(_));
         let is_interval = matches!(&domain.geometry, Geometry::Box { size } if size.len() == 1);
         note(element && is_file, "domain.element", "a mesh file brings its own cells");
@@ -39,6 +39,7 @@ impl PdeProblem {
             let reason = "this basis has one independent value for each piece of the domain";
             note(prior.modes.is_some(), "prior.modes", reason);
             note(prior.smoothness != Prior::default().smoothness, "prior.smoothness", reason);
+            note(prior.jumps == Some(true), "prior.jumps", reason);
         }
 
         if let Some(data) = data {

@@ -11,8 +11,15 @@ use crate::{
 };
 
 impl PdeProblem {
-    /// The problem as a file. The text identifies a run, so it must not change when keys are added: only
-    /// those of the first release have their defaults written out.
+    /// The text that identifies a run, so it must not change when keys are added: only those of the first
+    /// release have their defaults written out.
+    pub fn identity(&self) -> String {
+        let mut problem = self.clone();
+        problem.domain.element.get_or_insert_default();
+        problem.to_toml()
+    }
+
+    /// The problem as a file.
     ///
     /// Paths are written as they are held, so [`PdeProblem::parse`] with an empty folder gives an equal problem.
     pub fn to_toml(&self) -> String {
@@ -99,10 +106,13 @@ impl Writer {
             }
             Geometry::Mesh(file) => self.key("mesh", path(file)),
         }
-        self.optional("cells", domain.cells);
+        self.optional(
+            "cells",
+            (!domain.cells.is_empty()).then(|| one_or_list(&domain.cells, usize::to_string)),
+        );
         self.optional("refine", domain.refine);
         self.key("order", domain.order);
-        self.key("element", quoted(word_for(ELEMENTS, domain.element)));
+        self.optional("element", domain.element.map(|element| quoted(word_for(ELEMENTS, element))));
     }
 
     fn prior(&mut self, prior: &Prior) {
@@ -129,6 +139,7 @@ impl Writer {
         };
         self.key("scale", scale);
         self.key("smoothness", real(prior.smoothness));
+        self.optional("jumps", prior.jumps);
     }
 
     fn data(&mut self, data: &Data) {

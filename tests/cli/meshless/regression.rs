@@ -164,3 +164,27 @@ fn external_regressions_have_their_reference_moments() {
         }
     }
 }
+
+#[test]
+fn a_column_far_from_zero_gives_the_least_squares_line() {
+    let sandbox = Sandbox::new(
+        "model = { kind = 'glm', family = 'gaussian' }\ndata = { file = 'rows.csv', noise = 0.7 }",
+    );
+    let seconds = || (-500..=500).map(|step| f64::from(step) / 16384.0);
+    let value = |second: f64| 1.0 + 20.0 * second + (1e9 * second * second * second).sin();
+    sandbox.write_table("rows.csv", "t,value", seconds().map(|second| vec![1.7e9 + second, value(second)]));
+    let [products, squares] = [&value as &dyn Fn(f64) -> f64, &|second| second]
+        .map(|other| seconds().map(|second| second * other(second)).sum::<f64>());
+    let (slope, sd) = (products / squares, 0.7 / squares.sqrt());
+    for command in ["map", "run"] {
+        sandbox.succeed(&format!("{command} problem.toml --force"));
+        let found = &sandbox.summary("posterior.h5")["scalars"];
+        for (term, factor) in [(0, 1.0), (1, -1.7e9)] {
+            assert_near(number(&found[term]["mean"]) / factor, slope, 0.15 * sd);
+            assert_near(number(&found[term]["sd"]) / f64::abs(factor), sd, 0.1 * sd);
+        }
+    }
+    // With a prior on the intercept at zero the column stays as it is, and only chains can give the sds.
+    let line = "problem.toml --force --set prior.intercept_sd=1e12";
+    sandbox.execute(&format!("map {line}")).exits(UNTRUSTWORTHY).says(&["rounding"]);
+}

@@ -161,7 +161,7 @@ impl Locator {
             }
         }
         let noise = 1e-9 * self.tolerance(&best.0) + rounding(point);
-        (best.0, if best.1 <= noise { 0.0 } else { best.1 })
+        (best.0, if best.1 <= noise && best.1.is_finite() { 0.0 } else { best.1 })
     }
 }
 

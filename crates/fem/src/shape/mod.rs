@@ -92,7 +92,7 @@ impl Shape {
                 let groups = grid::SIDES.iter().zip([4, 2, 1, 3]).map(side).collect();
                 return Ok(Mesh::new(mesh.cells, groups));
             }
-            Self::Box { size } => return self.box_with(size, cells, tensor),
+            Self::Box { size } => return checked_box_mesh(size, &square_counts(size, cells), tensor),
             Self::Disk { radius } => {
                 check_length("the disk's radius", *radius)?;
                 check_cell_count(6.0 * pieces * (layers as f64).powi(2))?;
@@ -112,17 +112,23 @@ impl Shape {
         };
         Ok(if tensor { simplices.split_into_tensor_cells() } else { simplices })
     }
+}
 
-    fn box_with(&self, size: &[f64], cells: usize, tensor: bool) -> Result<Mesh, MeshError> {
-        if !(1..=3).contains(&size.len()) {
-            return Err(MeshError::InvalidShape(format!("the box has {} sides; give 1, 2 or 3", size.len())));
-        }
-        size.iter().try_for_each(|&side| check_length("a side of the box", side))?;
-        let counts = size.iter().map(|side| (cells as f64 * side / self.extent()).round().max(1.0));
-        let per_cube = if tensor { 1.0 } else { [1.0, 2.0, 6.0][size.len() - 1] };
-        check_cell_count(per_cube * counts.clone().product::<f64>())?;
-        Ok(box_mesh(size, &counts.map(|count| count as usize).collect::<Vec<_>>(), tensor))
+/// The cells along each side of a box that are nearest to square, with `cells` along the longest.
+pub fn square_counts(size: &[f64], cells: usize) -> Vec<usize> {
+    let extent = size.iter().copied().fold(0.0, f64::max);
+    size.iter().map(|side| ((cells as f64 * side / extent).round() as usize).max(1)).collect()
+}
+
+/// [`box_mesh`], unless its sides or its number of cells are beyond what can be computed with.
+pub fn checked_box_mesh(size: &[f64], counts: &[usize], tensor: bool) -> Result<Mesh, MeshError> {
+    if !(1..=3).contains(&size.len()) {
+        return Err(MeshError::InvalidShape(format!("the box has {} sides; give 1, 2 or 3", size.len())));
     }
+    size.iter().try_for_each(|&side| check_length("a side of the box", side))?;
+    let per_cube = if tensor { 1.0 } else { [1.0, 2.0, 6.0][size.len() - 1] };
+    check_cell_count(per_cube * counts.iter().map(|&count| count as f64).product::<f64>())?;
+    Ok(box_mesh(size, counts, tensor))
 }
 
 fn check_length(name: &str, length: f64) -> Result<(), MeshError> {

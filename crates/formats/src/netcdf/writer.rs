@@ -1,24 +1,22 @@
 //! Writing a file so that its name only ever refers to a complete, verified one.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use rust_hdf5::{H5Dataset, H5File, H5Group, H5Type, Hdf5Error};
 
 use super::{Attribute, PIECE_LENGTH, Reader, Value, checksum, fits, path_of, widen};
-use crate::disk::sync_folder_of;
+use crate::disk::Replacement;
 use crate::error::Error;
 
 /// A file being written. Groups and dimensions come into being when first named; `""` is the root group.
 pub struct Writer {
     path: PathBuf,
-    temporary: PathBuf,
+    replacement: Replacement,
     /// Taken when the file is closed.
     file: Option<H5File>,
     groups: BTreeMap<String, H5Group>,
     variables: BTreeMap<String, Variable>,
-    renamed: bool,
 }
 
 struct Variable {
@@ -34,18 +32,11 @@ impl Writer {
     /// Starts writing to `path` with `.partial` appended. Dropping the writer removes that file.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let temporary = path.with_added_extension("partial");
+        let replacement = Replacement::begin(path).map_err(|cause| Error::writing(path, &cause))?;
         let options = H5File::options().best_effort_locking().track_order(true);
-        let file = options.create(&temporary).map_err(failure(path))?;
+        let file = options.create(replacement.path()).map_err(failure(path))?;
         let groups = BTreeMap::from([(String::new(), file.root_group())]);
-        Ok(Self {
-            path: path.into(),
-            temporary,
-            file: Some(file),
-            groups,
-            variables: BTreeMap::new(),
-            renamed: false,
-        })
+        Ok(Self { path: path.into(), replacement, file: Some(file), groups, variables: BTreeMap::new() })
     }
 
     /// Sets an attribute of a group.
@@ -188,18 +179,10 @@ impl Writer {
                 .map_err(failure(&self.path))?;
         }
         self.close().map_err(failure(&self.path))?;
-        Reader::open(&self.temporary).and_then(|reader| reader.verify()).map_err(|cause| {
+        Reader::open(self.replacement.path()).and_then(|reader| reader.verify()).map_err(|cause| {
             Error::output(&self.path, format!("did not read back as it was written ({cause})"))
         })?;
-        File::options()
-            .write(true)
-            .open(&self.temporary)
-            .and_then(|file| file.sync_all())
-            .and_then(|()| fs::rename(&self.temporary, &self.path))
-            .map_err(|cause| Error::writing(&self.path, &cause))?;
-        self.renamed = true;
-        sync_folder_of(&self.path);
-        Ok(())
+        self.replacement.commit().map_err(|cause| Error::writing(&self.path, &cause))
     }
 
     fn close(&mut self) -> rust_hdf5::Result<()> {
@@ -251,11 +234,8 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        if !self.renamed {
-            // The file is being abandoned, and a leftover is overwritten by the next attempt.
-            let _ = self.close();
-            let _ = fs::remove_file(&self.temporary);
-        }
+        // If it is still open, the file is being abandoned.
+        let _ = self.close();
     }
 }
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use driftwell_models::{Elliptic, Posterior};
 use driftwell_param::Basis;
-use driftwell_problem::{BasisKind, Centre, Method, PdeProblem};
+use driftwell_problem::{Centre, Method, PdeProblem};
 
 use super::{Case, Fitted};
 use crate::error::Result;
-use crate::plan::{Aim, Plan, settle};
+use crate::plan::{Aim, Plan, Settled, settle};
 use crate::progress::Stages;
 use crate::sampling::{Job, Quantities, functional_rules};
 use crate::setup::{Inputs, spectra_of};
@@ -18,22 +18,7 @@ use crate::store::{
 use crate::{Check, Simulation};
 
 pub(super) fn read(problem: &PdeProblem) -> Result<Inputs> {
-    let mut inputs = Inputs::read(problem)?;
-    let (domain, is_smooth) = (
-        inputs.setup.domain.clone(),
-        matches!(problem.prior.basis, BasisKind::Dirichlet | BasisKind::Neumann),
-    );
-    let mut regions =
-        problem.functionals.iter().flat_map(|functional| functional.region.iter().chain(&functional.minus));
-    if let Some(zone) =
-        regions.find(|region| is_smooth && domain.group(&region.0, domain.dimension(), "").is_ok())
-    {
-        inputs.setup.note(format!(
-            "the prior is smooth across the edge of {:?}; if the coefficient jumps there, its contrast is understated, and \
-             prior.basis = \"regions\" suits it",
-            zone.0
-        ));
-    }
+    let inputs = Inputs::read(problem)?;
     // A mistake in a region should not wait for the fit.
     functional_rules(&inputs.setup)?;
     require_room_for_pointwise(&inputs)?;
@@ -47,12 +32,17 @@ pub(crate) struct PdeFit<'a> {
     pub quantities: Quantities,
     target: Posterior,
     checks: Vec<Check>,
+    noise: NoiseFound,
 }
 
-fn fitted(inputs: &Inputs, plan: Plan, model: Elliptic, checks: Vec<Check>) -> Result<Box<dyn Fitted + '_>> {
-    let quantities = Quantities::new(inputs, &model, &plan.layout)?;
+fn fitted(
+    inputs: &Inputs,
+    Settled { plan, model, checks, widening }: Settled,
+) -> Result<Box<dyn Fitted + '_>> {
+    let noise = NoiseFound { sd: plan.layout.noise, shape: plan.noise, widening };
+    let quantities = Quantities::new(inputs, &model, &plan.layout, noise)?;
     let (model, target) = plan.target(inputs, model);
-    Ok(Box::new(PdeFit { inputs, plan, model, quantities, target, checks }))
+    Ok(Box::new(PdeFit { inputs, plan, model, quantities, target, checks, noise }))
 }
 
 impl Case for Inputs {
@@ -65,14 +55,19 @@ impl Case for Inputs {
     }
 
     fn settle(&self, aim: Aim, stages: &mut Stages<'_>) -> Result<Box<dyn Fitted + '_>> {
-        let (plan, model, checks) = settle(self, aim, stages)?;
-        fitted(self, plan, model, checks)
+        fitted(self, settle(self, aim, stages)?)
     }
 
-    fn restore(&self, plan: &[u8], _: &Description) -> Result<Option<Box<dyn Fitted + '_>>> {
+    fn restore(&self, plan: &[u8], saved: &Description) -> Result<Option<Box<dyn Fitted + '_>>> {
         let Some(plan) = decode::<Plan>(plan) else { return Ok(None) };
+        // A resolution means another mesh if the run's release chose other cells.
+        let (then, mut now) = (saved.parsed_problem()?.domain, self.setup.problem.domain.clone());
+        self.setup.domain.pin(plan.resolution, &mut now);
+        if (then.cells, then.element) != (now.cells, now.element) {
+            return Ok(None);
+        }
         let model = plan.model(self)?;
-        fitted(self, plan, model, Vec::new()).map(Some)
+        fitted(self, Settled { plan, model, checks: Vec::new(), widening: saved.noise.widening }).map(Some)
     }
 }
 
@@ -88,7 +83,7 @@ impl Fitted for PdeFit<'_> {
         let is_piecewise = model.parameterisation().basis.is_piecewise();
         let mut notes = inputs.setup.notes.clone();
         notes.extend(raised_modes(problem, &model.parameterisation().basis));
-        notes.extend(plan.noise_notes(inputs));
+        notes.extend(plan.notes(inputs));
         let first_wavelength = spectra_of(problem).map(|spectra| spectra.wavelengths[0]);
         notes.extend(
             first_wavelength
@@ -100,10 +95,10 @@ impl Fitted for PdeFit<'_> {
             if is_piecewise { "pieces" } else { "modes" },
             space.node_count(),
             inputs.setup.domain.key(),
-            plan.resolution
+            inputs.setup.domain.setting_text(plan.resolution)
         );
         Description {
-            noise: NoiseFound { sd: plan.layout.noise, shape: plan.noise },
+            noise: self.noise,
             problem: plan.resolve(inputs, model).to_toml(),
             fingerprint: inputs.fingerprint(),
             checks: self.checks.clone(),

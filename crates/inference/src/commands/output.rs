@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use driftwell_formats::Replacement;
 use driftwell_formats::journal::Journal;
 
 use crate::error::{Result, refuse};
@@ -48,9 +49,16 @@ impl Output {
     /// Writes a file that has no journal.
     pub(crate) fn save(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
         let message = |error| format!("{} cannot be written: {error}", self.path.display());
-        let mut file =
-            BufWriter::new(File::create(&self.path).map_err(|error| Error::Input(message(error)))?);
-        write(&mut file).and_then(|()| file.flush()).map_err(|error| Error::Failure(message(error)))
+        let refusal = |error| Error::Input(message(error));
+        // A pipe or a device is written to, and not replaced.
+        let is_stream = self.path.exists() && !self.path.is_file();
+        let replacement =
+            (!is_stream).then(|| Replacement::begin(&self.path)).transpose().map_err(refusal)?;
+        let path = replacement.as_ref().map_or(&*self.path, Replacement::path);
+        let mut file = BufWriter::new(File::create(path).map_err(refusal)?);
+        (write(&mut file).and_then(|()| file.flush()))
+            .and_then(|()| replacement.iter().try_for_each(Replacement::commit))
+            .map_err(|error| Error::Failure(message(error)))
     }
 
     /// An empty journal, whose lock keeps other runs from the file. The file itself is only replaced at the end.

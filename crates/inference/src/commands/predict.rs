@@ -157,10 +157,7 @@ fn noises(description: &Description, recorded: &Mat<f64>) -> Vec<f64> {
     let mut scores: Vec<_> =
         (0..draws).map(|draw| Normal::standard().inverse_cdf((draw as f64 + 0.5) / draws as f64)).collect();
     scores.shuffle(&mut rand_chacha::ChaCha8Rng::seed_from_u64(0));
-    let factor = |draw: usize| {
-        description.columns.scalar("noise").map_or(description.noise.sd, |column| recorded[(draw, column)])
-    };
-    scores.iter().enumerate().map(|(draw, score)| score * factor(draw)).collect()
+    scores.iter().zip(recorded.row_iter()).map(|(score, row)| score * description.noise_factor(row)).collect()
 }
 
 /// The root mean square of an sd column, which a new observation is taken to have.

@@ -235,7 +235,7 @@ fn variations(
         });
         // Further modes stand at zero, and the other parameters stay last.
         let (used, space) = (basis.modes(), setup.space(resolution, basis.modes())?);
-        let parameterisation = setup.parameterisation(basis)?;
+        let parameterisation = setup.parameterisation(basis, model.parameterisation().zones.clone())?;
         let all_modes = parameterisation.modes();
         let source = |k: usize| match k.checked_sub(all_modes) {
             Some(extra) => Some(plan.layout.modes() + extra),

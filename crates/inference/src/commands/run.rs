@@ -60,6 +60,8 @@ pub fn run(
                 Some(fitted) => fitted,
                 None => {
                     let fitted = case.settle(Aim::Sampling, &mut stages)?;
+                    let Description { model, noise, .. } = fitted.describe();
+                    (draws.description.model, draws.description.noise) = (model, noise);
                     draws.replace_plan(&fitted.plan())?;
                     fitted
                 }

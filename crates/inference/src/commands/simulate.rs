@@ -2,7 +2,7 @@
 
 use driftwell_meshless::{Places, Synthetic};
 use driftwell_models::{Correlated, correlated_noise};
-use driftwell_param::{NOISE_SD, SCALE_SD};
+use driftwell_param::{LEVEL_SD, NOISE_SD, SCALE_SD};
 use driftwell_problem::{Formula, Noise, PdeProblem, Problem};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -93,9 +93,10 @@ fn on_mesh(problem: &PdeProblem, coefficient: &[Formula], count: usize) -> Resul
         [] => {
             let parameterisation = prior_of(&setup)?;
             let scale = setup.scale(&parameterisation.basis, count)?.unwrap_or_else(|| log_normal(SCALE_SD));
-            let spectrum = setup.spectrum(&parameterisation.basis);
-            let theta: Vec<_> =
-                spectrum.iter().map(|share| scale * share * rng.sample::<f64, _>(StandardNormal)).collect();
+            let mut sds: Vec<_> =
+                setup.spectrum(&parameterisation.basis).iter().map(|share| scale * share).collect();
+            sds.resize(parameterisation.dimension(), LEVEL_SD);
+            let theta: Vec<_> = sds.iter().map(|sd| sd * rng.sample::<f64, _>(StandardNormal)).collect();
             (truth.theta, truth.scale) = (theta.clone(), Some(scale));
             truth.problem = setup.problem.to_toml();
             drawn_fields(parameterisation, theta)

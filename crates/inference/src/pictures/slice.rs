@@ -6,7 +6,6 @@ use std::f64::consts::TAU;
 
 use driftwell_diagnostics::quantiles;
 use driftwell_fem::{Point, distance};
-use driftwell_param::Sampled;
 use driftwell_report::{Axis, Panel, Raster, number};
 use rayon::prelude::*;
 
@@ -80,10 +79,7 @@ impl Slice {
             let length = (count - 1).max(1) as f64;
             length / (length / if dimension == 1 { 1.0 } else { stride }).ceil()
         });
-        let pieces = match basis.is_piecewise().then(|| basis.sample(&pixels)) {
-            Some(Sampled::Pieces(pieces, _)) => pieces,
-            _ => vec![0; pixels.len()],
-        };
+        let pieces = replay.parameterisation.pieces(&pixels);
         // Each piece has its own site at a node of the lattice, so that jumps stay sharp: the node itself if
         // the piece holds it, and else the piece's nearest pixel.
         let (mut known, mut sites) = (HashMap::new(), Vec::<(f64, Point)>::new());

@@ -46,10 +46,10 @@ fn is_level_informed(inputs: &Inputs) -> bool {
     !matches!(equation.diffusion, Diffusion::Coefficient) || is_driven(&equation.sources[0])
 }
 
-/// The anchor of a fit with zeros for further parameters of the fields.
-fn widened(fit: &Fit<Elliptic>, count: usize) -> Vec<f64> {
-    let (fields, own) = fit.model.anchor().split_at(fit.model.parameterisation().dimension());
-    [fields, &vec![0.0; count], own].concat()
+/// The anchor of a fit with zeros for `count` further parameters, from the place `first` on.
+fn widened(fit: &Fit<Elliptic>, first: usize, count: usize) -> Vec<f64> {
+    let (before, after) = fit.model.anchor().split_at(first);
+    [before, &vec![0.0; count], after].concat()
 }
 
 /// A score test of letting the latent field gain a constant and a gradient, which Dirichlet modes can imitate
@@ -66,10 +66,8 @@ fn score(inputs: &Inputs, fit: &Fit<Elliptic>) -> Result<f64> {
     };
     let parameterisation =
         Parameterisation { trends: (0..count).map(trend).collect(), ..fit.model.parameterisation().clone() };
-    let (model, first) = (
-        fit.model.reparameterised(parameterisation, &widened(fit, count))?,
-        fit.model.parameterisation().dimension(),
-    );
+    let first = fit.model.parameterisation().dimension();
+    let model = fit.model.reparameterised(parameterisation, &widened(fit, first, count))?;
     let (old, place) = (fit.model.anchor().len(), |k: usize| if k < first { k } else { k + count });
     let mut directions = Mat::from_fn(old + count, count, |k, shape| f64::from(k == first + shape));
     // The old parameters undo as much of each shape as their prior lets them, and pay for it.
@@ -100,7 +98,7 @@ fn score(inputs: &Inputs, fit: &Fit<Elliptic>) -> Result<f64> {
 fn freed_background(inputs: &Inputs, fit: &Fit<Elliptic>, stages: &mut Stages<'_>) -> Result<f64> {
     let parameterisation = Parameterisation { free_background: true, ..fit.model.parameterisation().clone() };
     let (count, mut layout) = (parameterisation.fields(), fit.layout.clone());
-    let model = fit.model.reparameterised(parameterisation, &widened(fit, count))?;
+    let model = fit.model.reparameterised(parameterisation, &widened(fit, layout.modes(), count))?;
     layout
         .extras
         .splice(..0, vec![Extra { role: Role::Logarithm(String::new()), mean: 0.0, sd: LEVEL_SD }; count]);

@@ -47,15 +47,17 @@ impl Gauge {
             (parameterisation.link, parameterisation.basis.modes(), parameterisation.fields());
         let values = parameterisation.basis.sample(&self.points).matrix();
         let latent = &values * MatRef::from_column_major_slice(&mode[..fields * modes], modes, fields);
+        let zones = parameterisation.zones.as_ref().map(|zones| zones.pieces(&self.points));
         let (mut slopes, mut means) = (Mat::zeros(fields * values.nrows(), mode.len()), Vec::new());
         for (row, mut slopes) in slopes.row_iter_mut().enumerate() {
             let (point, field) = (row / fields, row % fields);
-            let (latent, level) =
-                (latent[(point, field)], parameterisation.free_background.then_some(fields * modes + field));
-            slopes
-                .as_mut()
-                .subcols_mut(field * modes, modes)
-                .copy_from(values.row(point) * Scale(link.slope(latent) / link.value(latent)));
+            let level = parameterisation.free_background.then_some(fields * modes + field);
+            let jump = (zones.as_ref().and_then(|zones| zones[point].checked_sub(1)))
+                .map(|jump| parameterisation.first_jump() + field * parameterisation.jumps() + jump as usize);
+            let latent = latent[(point, field)] + jump.map_or(0.0, |jump| mode[jump]);
+            let slope = link.slope(latent) / link.value(latent);
+            slopes.as_mut().subcols_mut(field * modes, modes).copy_from(values.row(point) * Scale(slope));
+            jump.into_iter().for_each(|jump| slopes[jump] = slope);
             level.into_iter().for_each(|level| slopes[level] = 1.0);
             means.push(link.value(latent).ln() + level.map_or(0.0, |level| mode[level]));
         }

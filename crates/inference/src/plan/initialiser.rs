@@ -19,7 +19,10 @@ pub(crate) fn initialiser(setup: &Setup, model: &Elliptic, layout: &Layout) -> R
         let basis = if own.modes() < LEAST_MODES { setup.basis(LEAST_MODES)? } else { own.clone() };
         let spectrum = basis.spectrum(prior.smoothness.min(MOST_SMOOTHNESS));
         let (flat, sds) = Layout { spectrum, ..layout.conditional() }.prior();
-        let model = model.reparameterised(setup.parameterisation(basis.clone())?, &flat)?;
+        let model = model.reparameterised(
+            setup.parameterisation(basis.clone(), model.parameterisation().zones.clone())?,
+            &flat,
+        )?;
         if let Some(found) = model.initial_parameters(&sds, layout.noise) {
             let (theta, others) = found.split_at(basis.modes());
             return Ok([&own.project(&basis, theta), others].concat());

@@ -3,16 +3,18 @@
 mod boundary;
 mod gauge;
 mod initialiser;
+mod jumps;
 mod levels;
 mod noise;
 mod physics;
 mod planner;
 mod residuals;
+mod widening;
 
 use std::sync::Arc;
 
 use driftwell_models::{Diffusion, Elliptic, Linearised, Measurements, NoiseShape, Posterior};
-use driftwell_param::Layout;
+use driftwell_param::{Layout, Role};
 use driftwell_problem::{Noise, PdeProblem};
 use driftwell_sampler::Gaussian;
 use serde::{Deserialize, Serialize};
@@ -20,9 +22,11 @@ use serde::{Deserialize, Serialize};
 pub(crate) use driftwell_models::{Aim, Fit, Hint};
 pub(crate) use initialiser::initialiser;
 pub(crate) use planner::settle;
+pub(crate) use widening::Widening;
 
+use crate::Check;
 use crate::error::Result;
-use crate::setup::{Factor, Inputs};
+use crate::setup::{Factor, Inputs, JUMP};
 
 /// Every automatic choice, and enough to build the same target again without searching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +44,14 @@ pub(crate) struct Plan {
     weighted_at: Vec<f64>,
 }
 
+/// A plan, with the model at its mode and the checks on that fit.
+pub(crate) struct Settled {
+    pub plan: Plan,
+    pub model: Elliptic,
+    pub checks: Vec<Check>,
+    pub widening: Option<Widening>,
+}
+
 /// A model whose noise has this shape, with any proportional part following the signal at its anchor.
 pub(crate) fn with_noise(model: Elliptic, shape: NoiseShape) -> Result<Elliptic> {
     if shape == NoiseShape::default() {
@@ -54,11 +66,19 @@ impl Plan {
         &self.laplace.mean[..self.layout.parameters()]
     }
 
+    fn has_jumps(&self) -> bool {
+        self.layout
+            .extras
+            .iter()
+            .any(|extra| matches!(&extra.role, Role::Logarithm(name) if name.starts_with(JUMP)))
+    }
+
     /// The model, anchored at the mode.
     pub fn model(&self, inputs: &Inputs) -> Result<Elliptic> {
         let setup = &inputs.setup;
         let parameterisation = setup.parameterisation(
             setup.basis(self.basis_request)?.leading(self.layout.modes() / setup.equation.shares[0].len()),
+            setup.zones().filter(|_| self.has_jumps()).map(|zones| zones.pieces),
         )?;
         if parameterisation.modes() != self.layout.modes() {
             crate::error::refuse!(
@@ -78,8 +98,8 @@ impl Plan {
     /// The model with its ladder of approximations, and its posterior.
     pub fn target(&self, inputs: &Inputs, model: Elliptic) -> (Arc<Elliptic>, Posterior) {
         let (domain, resolution) = (inputs.setup.domain.clone(), self.resolution);
-        let is_piecewise = model.parameterisation().basis.is_piecewise();
-        let lumps = matches!(model.equation().diffusion, Diffusion::Constant(_)) && !is_piecewise;
+        let lumps = matches!(model.equation().diffusion, Diffusion::Constant(_))
+            && model.parameterisation().is_continuous();
         // Coarse cells should not straddle blocks either.
         let step = (1..=resolution).find(|&cells| inputs.setup.is_aligned(cells)).unwrap_or(1);
         let mut typical = faer::Mat::zeros(self.layout.parameters(), 8);
@@ -100,28 +120,33 @@ impl Plan {
         Ok([&found, &self.laplace.mean[found.len()..]].concat())
     }
 
-    /// What was estimated of the noise's shape, in words.
-    pub fn noise_notes(&self, inputs: &Inputs) -> Vec<String> {
+    /// Whether jumps were added, and what was estimated of the noise's shape, in words.
+    pub fn notes(&self, inputs: &Inputs) -> Vec<String> {
         let ([proportion, length, share], NoiseShape { proportion: ratio, correlated }) =
             (inputs.noise.unknown, self.noise);
         let (constant, relative) = (self.layout.noise, 100.0 * self.layout.noise * ratio);
         let parts = proportion.then(|| format!("the noise was found to have a constant part of {constant:.3e} and {relative:.2}% of the signal"));
         let correlation = correlated.filter(|_| length || share).map(|found| {
             format!(
-                "{:.0}% of the noise's variance was found to be correlated, over a length of {:.3e}; the noise's own interval takes that as known",
+                "{:.0}% of the noise's variance was found to be correlated, over a length of {:.3e}",
                 100.0 * found.share,
                 found.length
             )
         });
-        parts.into_iter().chain(correlation).collect()
+        let jumps = (self.has_jumps() && inputs.setup.problem.prior.jumps.is_none()).then(|| {
+            let name = inputs.setup.coefficient_name();
+            format!("the data favour jumps of {name} between the mesh's regions, so the prior has them; each `{JUMP}` is a factor")
+        });
+        [jumps, parts, correlation].into_iter().flatten().collect()
     }
 
     /// The problem with the choices written in.
     pub fn resolve(&self, inputs: &Inputs, model: &Elliptic) -> PdeProblem {
         let mut problem = inputs.setup.problem.clone();
-        let resolution = Some(self.resolution);
-        (problem.domain.cells, problem.domain.refine) =
-            if inputs.setup.domain.is_shape() { (resolution, None) } else { (None, resolution) };
+        inputs.setup.domain.pin(self.resolution, &mut problem.domain);
+        if inputs.setup.zones().is_some() {
+            problem.prior.jumps = Some(self.has_jumps());
+        }
         if !model.parameterisation().basis.is_piecewise() {
             problem.prior.modes = Some(model.parameterisation().basis.modes());
         }

@@ -4,6 +4,7 @@
 
 use driftwell_models::{Correlated, Elliptic, Measurements, NoiseShape, Unsolvable};
 use driftwell_param::NOISE_SD;
+use faer::linalg::solvers::Solve;
 use faer::{Col, Mat, Scale, Side};
 
 use super::Fit;
@@ -52,22 +53,62 @@ impl<'a> NoiseSearch<'a> {
     fn expectation(&self, measurements: &Measurements, residuals: &Mat<f64>) -> (f64, f64) {
         let (setting, squares, count) =
             (self.setting, measurements.squares(residuals.as_ref()), residuals.nrows() as f64);
-        let (factor, surprise) = match setting.factor {
-            Factor::Known => (setting.sd, 0.0),
-            Factor::Beside(relative) => (relative / measurements.shape.proportion, 0.0),
-            Factor::Sampled => {
-                ((squares / count).sqrt(), ((squares / count).sqrt() / setting.sd).ln() / NOISE_SD)
-            }
+        let factor = match setting.factor {
+            Factor::Known => setting.sd,
+            Factor::Beside(relative) => relative / measurements.shape.proportion,
+            Factor::Sampled => (squares / count).sqrt(),
         };
-        let [at, centre] = [&measurements.shape, &setting.shape].map(coordinates);
-        let prior: f64 =
-            self.axes.iter().map(|&axis| ((at[axis] - centre[axis]) / PRIOR_SDS[axis]).powi(2)).sum();
-        let terms =
-            squares / (factor * factor) + measurements.log_determinant() + prior + surprise * surprise;
+        let terms = squares / (factor * factor) + measurements.log_determinant();
         // The field can pass for a longer correlation, so the data seldom rule one out, and the likeliest length
         // gives intervals that are too narrow. Weighting by the length gives about those of its whole posterior.
-        let weight = if setting.unknown[1] { at[1] } else { 0.0 };
-        (weight - terms / 2.0 - count * factor.ln(), factor)
+        let weight = if setting.unknown[1] { coordinates(&measurements.shape)[1] } else { 0.0 };
+        (weight + self.log_prior(&measurements.shape, factor) - terms / 2.0 - count * factor.ln(), factor)
+    }
+
+    pub fn log_prior(&self, shape: &NoiseShape, factor: f64) -> f64 {
+        let setting = self.setting;
+        let surprise =
+            if setting.factor == Factor::Sampled { (factor / setting.sd).ln() / NOISE_SD } else { 0.0 };
+        let [at, centre] = [shape, &setting.shape].map(coordinates);
+        let prior: f64 =
+            self.axes.iter().map(|&axis| ((at[axis] - centre[axis]) / PRIOR_SDS[axis]).powi(2)).sum();
+        -(prior + surprise * surprise) / 2.0
+    }
+
+    /// [`Self::expectation`] over a fit's Laplace approximation, after a step from its shape.
+    fn expected<'b>(
+        &'b self,
+        fit: &'b Fit<Elliptic>,
+        signal: &'b [f64],
+    ) -> impl Fn(&Col<f64>) -> (f64, f64) + 'b {
+        let (old, residuals) =
+            (fit.model.measurements(), fit.residual_roots(signal, (2_000_000 / signal.len()).clamp(8, 32)));
+        move |step| {
+            old.perturbed(self.moved(&old.shape, step), signal)
+                .map_or((f64::NAN, f64::NAN), |trial| self.expectation(&trial, &residuals))
+        }
+    }
+
+    /// Shapes on either side of a fit's, along the line on which they move the noise most. The argument is in sds
+    /// of the shape given the field. Each comes with the common factor that suits it.
+    pub fn line<'b>(
+        &'b self,
+        fit: &'b Fit<Elliptic>,
+        signal: &'b [f64],
+    ) -> Option<impl Fn(f64) -> (NoiseShape, f64) + 'b> {
+        if self.setting.factor != Factor::Sampled || self.axes.is_empty() {
+            return None;
+        }
+        let (count, expected) = (self.axes.len(), self.expected(fit, signal));
+        let curvature = ascend(count, |step| expected(step).0).1;
+        let at = |axis: usize, span: f64| expected(&Col::from_fn(count, |k| span * f64::from(k == axis))).1;
+        let slopes = Col::from_fn(count, |axis| (at(axis, SPAN) / at(axis, -SPAN)).ln() / (2.0 * SPAN));
+        let line = curvature.llt(Side::Lower).ok()?.solve(&slopes);
+        let sd = (line.transpose() * &slopes).sqrt();
+        Some(move |reach: f64| {
+            let step = Scale(reach / sd) * &line;
+            (self.moved(&fit.model.measurements().shape, &step), expected(&step).1)
+        })
     }
 
     /// Better weights and their common factor, unless the fit has them already.
@@ -80,11 +121,7 @@ impl<'a> NoiseSearch<'a> {
         let (mut shape, mut factor, mut distance) = (old.shape, fit.layout.noise, 0.0);
         let (last_step, mut remembered) = (self.last_step.take(), None);
         if !self.axes.is_empty() {
-            let residuals = fit.residual_roots(&signal, (2_000_000 / signal.len()).clamp(8, 32));
-            let expected = |step: &Col<f64>| {
-                old.perturbed(self.moved(&old.shape, step), &signal)
-                    .map_or((f64::NAN, f64::NAN), |trial| self.expectation(&trial, &residuals))
-            };
+            let expected = self.expected(fit, &signal);
             let (mut step, curvature) = ascend(self.axes.len(), |step| expected(step).0);
             let inner = |a: &Col<f64>, b: &Col<f64>| a.transpose() * &curvature * b;
             distance = inner(&step, &step).sqrt().min(0.2 * step.norm_max() / SETTLED);

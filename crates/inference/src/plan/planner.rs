@@ -4,22 +4,23 @@ use std::sync::Arc;
 
 use driftwell_fem::Space;
 use driftwell_models::{Elliptic, Linearised, Measurements, Posterior};
-use driftwell_param::{Basis, Layout};
+use driftwell_param::{Basis, Layout, Parameterisation};
 use driftwell_problem::{BasisKind, Descent};
 use driftwell_sampler::evaluate;
 use faer::Mat;
 
 use super::boundary::boundary_check;
 use super::gauge::Gauge;
+use super::jumps::{jumps_check, log_odds, with_jumps};
 use super::levels::Levels;
 use super::noise::NoiseSearch;
 use super::physics::physics_checks;
 use super::residuals::residual_checks;
-use super::{Aim, Fit, Hint, Plan, with_noise};
+use super::{Aim, Fit, Hint, Plan, Settled, Widening, with_noise};
 use crate::Check;
 use crate::error::{Result, refuse};
 use crate::progress::Stages;
-use crate::setup::{Factor, Inputs, require_room_at_observations};
+use crate::setup::{Factor, Inputs, Zones, require_room_at_observations};
 
 /// The most that a finer mesh, or twice the modes, may move a mean, in posterior sds.
 const SHIFT_LIMIT: f64 = 0.1;
@@ -38,12 +39,7 @@ const RULED_OUT: (f64, usize) = (10.0, 500);
 /// The most nodes that are chosen unasked, by dimension.
 const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
 
-/// Fits the problem, and gives the plan, the model at its mode, and the checks on the fit.
-pub(crate) fn settle(
-    inputs: &Inputs,
-    aim: Aim,
-    stages: &mut Stages<'_>,
-) -> Result<(Plan, Elliptic, Vec<Check>)> {
+pub(crate) fn settle(inputs: &Inputs, aim: Aim, stages: &mut Stages<'_>) -> Result<Settled> {
     let (setup, given_modes) = (&inputs.setup, inputs.setup.problem.prior.modes);
     let mut planner = Planner {
         inputs,
@@ -56,6 +52,15 @@ pub(crate) fn settle(
     let basis = whole.leading(given_modes.unwrap_or(FIRST_MODES));
     let mut resolution = setup.first_resolution(&basis);
     let mut fit = planner.first_fit(basis, resolution)?;
+    let (jumps, zones) = (setup.problem.prior.jumps, setup.zones());
+    // The user's own modes make the prior theirs, so it is only checked.
+    let may_jump = jumps.unwrap_or(given_modes.is_none());
+    if let Some(zones) = zones.as_ref().filter(|_| may_jump) {
+        let jumping = planner.jumping_fit(&fit, zones)?;
+        let log_odds = log_odds(&fit, &jumping);
+        log::info!("the data favour jumps between the regions by {log_odds:.1} nats");
+        fit = if jumps.is_some() || log_odds > 0.0 { jumping } else { fit };
+    }
     let mut truncation = None;
     if given_modes.is_none() && !whole.is_piecewise() {
         let found;
@@ -96,6 +101,9 @@ pub(crate) fn settle(
     if setup.problem.prior.basis == BasisKind::Dirichlet {
         checks.push(planner.judge_boundary(&fit, resolution)?);
     }
+    if let Some(zones) = zones.as_ref().filter(|_| !may_jump) {
+        checks.push(jumps_check(&fit, &planner.jumping_fit(&fit, zones)?, setup.coefficient_name()));
+    }
     checks.extend(physics_checks(inputs, &fit, &planner.gauge));
     let finding = format!(
         "the search for the mode ended {:.1e} sd from it, with the objective at {:.9}",
@@ -103,6 +111,7 @@ pub(crate) fn settle(
     );
     let advice = "The descent did not converge. Check the units of prior.background and data.noise, and leave out sampler.descent.";
     checks.push(Check::new("mode", fit.distance < SHIFT_LIMIT, fit.distance, finding, advice));
+    let widening = Widening::measure(&inputs.noise, &fit, planner.stages.solves());
     let plan = Plan {
         resolution,
         basis_request: planner.request,
@@ -112,7 +121,7 @@ pub(crate) fn settle(
         weighted_at,
         layout: fit.layout,
     };
-    Ok((plan, fit.model, checks))
+    Ok(Settled { plan, model: fit.model, checks, widening })
 }
 
 struct Planner<'a, 'b> {
@@ -126,14 +135,13 @@ struct Planner<'a, 'b> {
 impl Planner<'_, '_> {
     fn model(
         &self,
-        basis: Basis,
+        parameterisation: Parameterisation,
         resolution: usize,
         measurements: Arc<Measurements>,
         anchor: &[f64],
     ) -> Result<Elliptic> {
         let setup = &self.inputs.setup;
-        require_room_at_observations(self.inputs, &basis)?;
-        let parameterisation = setup.parameterisation(basis)?;
+        require_room_at_observations(self.inputs, &parameterisation.basis)?;
         let space = setup.space(resolution, parameterisation.modes())?;
         if setup.equation.fixed.at_nodes(&space).iter().all(Option::is_some) {
             refuse!("the mesh has no interior node; raise {}", setup.domain.key());
@@ -182,7 +190,7 @@ impl Planner<'_, '_> {
         let measurements = Measurements::independent(inputs.observations.clone())
             .reshaped(inputs.noise.shape, &inputs.observations.values)?;
         let model = levels.fit(self.model(
-            basis,
+            setup.parameterisation(basis, None)?,
             resolution,
             Arc::new(measurements),
             &layout.conditional().prior().0,
@@ -207,6 +215,11 @@ impl Planner<'_, '_> {
         self.fit(model, layout, Hint::default())
     }
 
+    fn jumping_fit(&mut self, smooth: &Fit<Elliptic>, zones: &Zones) -> Result<Fit<Elliptic>> {
+        let (model, layout) = with_jumps(smooth, zones)?;
+        self.fit(model, layout, Hint { informed: smooth.informed + zones.jumps.len(), laplace: None })
+    }
+
     /// A fit with another basis or mesh, starting from an old one. `nested` says that the two bases
     /// agree in their leading modes.
     fn refit(
@@ -216,7 +229,7 @@ impl Planner<'_, '_> {
         resolution: Option<usize>,
         nested: bool,
     ) -> Result<Fit<Elliptic>> {
-        let (setup, spectrum) = (&self.inputs.setup, self.inputs.setup.spectrum(&basis));
+        let spectrum = self.inputs.setup.spectrum(&basis);
         let (theta, extras) = old.model.anchor().split_at(old.layout.modes());
         let old_basis = &old.model.parameterisation().basis;
         let theta = theta.chunks(old_basis.modes()).flat_map(|theta| match nested {
@@ -228,11 +241,14 @@ impl Planner<'_, '_> {
         let informed = if 4 * old.informed > 3 * old.layout.modes() { anchor.len() } else { old.informed };
         let decentring = old.layout.decentring.as_ref().map(|_| vec![0.0; spectrum.len()]);
         let layout = Layout { spectrum, decentring, ..old.layout.clone() };
+        let parameterisation = Parameterisation { basis, ..old.model.parameterisation().clone() };
         let model = match resolution {
-            Some(resolution) => self.model(basis, resolution, old.model.measurements().clone(), &anchor)?,
+            Some(resolution) => {
+                self.model(parameterisation, resolution, old.model.measurements().clone(), &anchor)?
+            }
             None => {
-                require_room_at_observations(self.inputs, &basis)?;
-                old.model.reparameterised(setup.parameterisation(basis)?, &anchor)?
+                require_room_at_observations(self.inputs, &parameterisation.basis)?;
+                old.model.reparameterised(parameterisation, &anchor)?
             }
         };
         let laplace = (nested && anchor.len() == old.laplace.dimension()).then(|| old.laplace.clone());
@@ -338,8 +354,9 @@ impl Planner<'_, '_> {
             let step = fit.laplace.covariance_times(&change);
             let shift = self.gauge.read(&fit).shift(&step);
             let finding = format!(
-                "at {} = {resolution}, a finer mesh would move the means by {shift:.3} sd",
-                domain.key()
+                "at {} = {}, a finer mesh would move the means by {shift:.3} sd",
+                domain.key(),
+                domain.setting_text(resolution)
             );
             log::info!("{finding}");
             // The error falls as the cell size to twice the order. Far from the limit that is a poor guide.
@@ -354,7 +371,7 @@ impl Planner<'_, '_> {
             }
             coarser_objective = fit.objective;
             if shift < SHIFT_LIMIT || domain.fixed.is_some() || !self.may_choose(next) {
-                let enough = domain.finer(resolution, factor.clamp(1.05, 16.0));
+                let enough = domain.setting_text(domain.finer(resolution, factor.clamp(1.05, 16.0)));
                 let rest = if domain.fixed.is_some() { ", or leave it out to have it chosen" } else { "" };
                 let order = if domain.order == 1 {
                     " Quadratic elements, domain.order = 2, need far fewer cells."

@@ -1,16 +1,18 @@
 //! From a sampler's states to the numbers that are recorded of them.
 
+use std::collections::HashMap;
+
 use driftwell_fem::{Locator, Point};
 use driftwell_lanes::{Block, Linear, Width};
 use driftwell_meshless::Vector;
 use driftwell_models::Elliptic;
-use driftwell_param::{Field, Layout, Role, Sampled};
+use driftwell_param::{Field, Layout, Role};
 use faer::{Mat, MatRef};
 use rayon::prelude::*;
 
 use crate::error::{Result, refuse};
 use crate::setup::{Inputs, Readout, Setup, readouts, region_weights};
-use crate::store::{BOUNDARY, Columns};
+use crate::store::{BOUNDARY, Columns, NoiseFound};
 
 /// Names in the posterior file's group that a functional cannot take.
 const RESERVED: [&str; 9] =
@@ -26,6 +28,8 @@ struct Sums {
 enum Origin {
     /// A coordinate of the state, or its exponential.
     State(usize, bool),
+    /// The coordinate that is ln noise.
+    Noise(usize, NoiseFound),
     /// A readout at one row of one of the sums, less that at another row.
     Sum { sums: usize, readout: usize, row: usize, minus: Option<usize> },
 }
@@ -65,10 +69,13 @@ impl Quantities {
         Self { layout: layout.clone(), columns, sums: Vec::new(), readouts: Vec::new(), origins }
     }
 
-    pub fn new(inputs: &Inputs, model: &Elliptic, layout: &Layout) -> Result<Self> {
+    pub fn new(inputs: &Inputs, model: &Elliptic, layout: &Layout, noise: NoiseFound) -> Result<Self> {
         let (setup, parameterisation, probes) = (&inputs.setup, model.parameterisation(), &inputs.probes);
         let mut quantities = Self { readouts: readouts(&setup.problem), ..Self::of_state(layout) };
         let boundary = quantities.origins.split_off(quantities.columns.scalars.len());
+        if let Some((index, last)) = layout.noise_index().zip(quantities.origins.last_mut()) {
+            *last = Origin::Noise(index, noise);
+        }
         let diagonal = |background: &driftwell_param::Function| {
             let (count, values) = (probes.len(), probes.iter().map(|point| background(point)).collect());
             Linear::sparse(&driftwell_fem::Matrix::new(
@@ -165,6 +172,7 @@ impl super::Recorder for Quantities {
                                     state[index]
                                 }
                             }
+                            Origin::Noise(index, noise) => noise.recorded(state[index].exp()),
                             Origin::Sum { sums, readout, row, minus } => {
                                 let at = |row: usize| {
                                     self.readouts[readout].of(|field| spaces[sums].1[field].row(row)[lane])
@@ -214,34 +222,43 @@ pub(crate) fn functional_rules(setup: &Setup) -> Result<Vec<(usize, Vec<Rule>)>>
     setup.functionals().iter().map(rule).collect()
 }
 
-/// Gathers the rules onto the sites at which the solver has the fields: its nodes, or the pieces.
+/// Gathers the rules onto the sites at which the solver has the fields: the pieces, or its nodes in each zone.
 fn region_sums(model: &Elliptic, rules: &[Rule]) -> Sums {
     let parameterisation = model.parameterisation();
     let (basis, space) = (&parameterisation.basis, crate::store::shown_space(model));
     let locator = Locator::new(space.mesh().clone());
-    let sites = if basis.is_piecewise() {
-        Sampled::Pieces((0..basis.modes() as u32).collect(), basis.modes())
-    } else {
-        basis.sample(space.points())
-    };
-    let mut weights = vec![Mat::<f64>::zeros(rules.len(), sites.points()); parameterisation.fields()];
+    // Each site has a node, and a point that stands for its piece.
+    let (mut known, mut sites) = (HashMap::new(), Vec::new());
+    let mut weights = vec![Vec::new(); parameterisation.fields()];
     for (row, rule) in rules.iter().enumerate() {
         let points: Vec<_> = rule.iter().map(|entry| entry.0).collect();
-        let mut add = |point: usize, site: usize, value: f64| {
+        let pieces = parameterisation.pieces(&points);
+        let mut add = |point: usize, node: usize, value: f64| {
+            let site = *known.entry((node, pieces[point])).or_insert_with(|| {
+                sites.push((node, points[point]));
+                weights.iter_mut().for_each(|weights| weights.resize(rules.len() * sites.len(), 0.0));
+                sites.len() - 1
+            });
             for (weights, background) in weights.iter_mut().zip(&parameterisation.backgrounds) {
-                weights[(row, site)] += value * rule[point].1 * background(&points[point]);
+                weights[site * rules.len() + row] += value * rule[point].1 * background(&points[point]);
             }
         };
-        match basis.is_piecewise().then(|| basis.sample(&points)) {
-            Some(Sampled::Pieces(pieces, _)) => {
-                pieces.iter().enumerate().for_each(|(point, &piece)| add(point, piece as usize, 1.0))
-            }
-            _ => (space.interpolation(&locator.locate_all(&points)).iter())
+        match basis.is_piecewise() {
+            true => (0..points.len()).for_each(|point| add(point, 0, 1.0)),
+            false => (space.interpolation(&locator.locate_all(&points)).iter())
                 .for_each(|(&value, (point, node))| add(point as usize, node as usize, value)),
         }
     }
-    Sums {
-        field: parameterisation.field_from(&sites, None, &[]),
-        weights: weights.iter().map(|weights| Linear::from_matrix(weights.as_ref())).collect(),
-    }
+    let map = |weights: &Vec<f64>| {
+        Linear::from_matrix(MatRef::from_column_major_slice(weights, rules.len(), sites.len()))
+    };
+    let (nodes, points): (Vec<_>, Vec<_>) = sites.iter().copied().unzip();
+    let field = match basis.is_piecewise() {
+        true => parameterisation.field(&points),
+        false => {
+            let selection = Linear::selection(nodes.into_iter(), space.node_count());
+            parameterisation.field_from(&basis.sample(space.points()), Some(selection), &points)
+        }
+    };
+    Sums { field, weights: weights.iter().map(map).collect() }
 }

@@ -8,6 +8,7 @@ use driftwell_param::Basis;
 use driftwell_problem::BasisKind;
 
 use super::Setup;
+use super::zones::regions_of_cells;
 use crate::Error;
 use crate::error::{Result, refuse};
 
@@ -98,21 +99,13 @@ impl Setup {
 
     fn regions(&self) -> Result<Basis> {
         let mesh = self.domain.outline();
-        let mut groups: Vec<_> =
-            mesh.groups().iter().filter(|group| group.dimension == mesh.dimension()).enumerate().collect();
-        if groups.is_empty() {
+        let (of_cell, names) = regions_of_cells(mesh);
+        if mesh.groups().iter().all(|group| group.dimension != mesh.dimension()) {
             refuse!(
                 "prior.basis = \"regions\" needs a mesh file with physical groups of cells, and this domain has none"
             );
         }
-        // Where groups overlap, as an inclusion does a group for the whole body, the smaller one holds.
-        groups.sort_by_key(|(_, group)| std::cmp::Reverse(group.cells().len()));
-        let mut of_cell = vec![groups.len() as u32; mesh.cell_count()];
-        for (region, group) in &groups {
-            group.cells().iter().for_each(|&cell| of_cell[cell as usize] = *region as u32);
-        }
-        let count = groups.len() + usize::from(of_cell.contains(&(groups.len() as u32)));
-        Ok(Basis::regions(mesh.clone(), of_cell, count))
+        Ok(Basis::regions(mesh.clone(), of_cell, names.len()))
     }
 
     /// Where a fit starts: the user's resolution, or a mesh file as it is if that defines the model.
@@ -134,8 +127,7 @@ impl Setup {
                     .fold(extent, f64::min);
                 self.aligned(domain.resolution_for(narrowest * 1.0001))
             }
-            // Just over two nodes to the shortest wave, so that none can pass for a longer one.
-            (_, Some(eigenvalue)) => domain.resolution_for(3.0 * domain.order as f64 / eigenvalue.sqrt()),
+            (_, Some(&eigenvalue)) => domain.resolution_of_waves(basis, eigenvalue),
             (_, None) => domain.resolution_for(domain.extent()),
         }
     }
@@ -147,11 +139,11 @@ impl Setup {
 
     /// Whether a box's cells at this resolution lie within the blocks of the basis, if it has any.
     pub fn is_aligned(&self, cells: usize) -> bool {
-        let (BasisKind::Blocks(counts), Some(size)) = (&self.problem.prior.basis, self.domain.box_size())
+        let (BasisKind::Blocks(blocks), Some(counts)) =
+            (&self.problem.prior.basis, self.domain.counts(cells))
         else {
             return true;
         };
-        let along = |side: &f64| ((cells as f64 * side / self.domain.extent()).round() as usize).max(1);
-        size.iter().zip(counts).all(|(side, &count)| along(side).is_multiple_of(count))
+        counts.iter().zip(blocks).all(|(count, &blocks)| count.is_multiple_of(blocks))
     }
 }

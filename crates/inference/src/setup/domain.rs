@@ -1,19 +1,29 @@
 //! The domain as a family of meshes. A resolution is the cells along a shape's longest side, or the
 //! number of times that a mesh file is refined.
 
+use std::f64::consts::PI;
 use std::path::Path;
 use std::sync::Arc;
 
-use driftwell_fem::{Census, Embedding, Mesh, MeshBuilder, Point, Shape, Space};
+use driftwell_fem::{
+    Boundary, Census, Embedding, Mesh, MeshBuilder, Point, Shape, Space, checked_box_mesh, square_counts,
+};
 use driftwell_models::Coarse;
-use driftwell_param::Function;
-use driftwell_problem::{ElementKind, Formula, Geometry};
+use driftwell_param::{Basis, Function};
+use driftwell_problem::{BasisKind, ElementKind, Formula, Geometry, Model, PdeProblem};
 
+use super::DEFAULT_MODES;
 use crate::Error;
 use crate::error::{Result, refuse};
 
 /// Cells along the outline of a shape in one, two and three dimensions.
 const OUTLINE_CELLS: [usize; 3] = [16, 16, 8];
+/// The ratios of a thin box's longest side to its shortest. No mesh could do justice to a thinner one.
+const THIN: std::ops::Range<f64> = 5.0..1e4;
+/// Beyond this ratio of a cell's sides, the multigrid of the mesh check is slow.
+const FLATTEST: f64 = 4.0;
+/// The half waves that the state adds to those of the modes, along any side.
+const OWN_HALF_WAVES: f64 = 0.75;
 
 pub(crate) struct Domain {
     shape: Option<Shape>,
@@ -24,6 +34,8 @@ pub(crate) struct Domain {
     pub file: Option<Arc<Vec<u8>>>,
     pub order: usize,
     tensor: bool,
+    /// The cells along each side of a box over those along the longest, unless they are square.
+    shares: Option<Vec<f64>>,
     /// Points towards which a shape's cells shrink.
     pub sources: Vec<[f64; 2]>,
     /// The resolution, if the user fixed it.
@@ -32,8 +44,10 @@ pub(crate) struct Domain {
 
 impl Domain {
     /// `file` stands in for the mesh file.
-    pub fn new(domain: &driftwell_problem::Domain, file: Option<Arc<Vec<u8>>>) -> Result<Self> {
-        let (order, tensor) = (domain.order, domain.element == ElementKind::Quadrilateral);
+    pub fn new(problem: &PdeProblem, file: Option<Arc<Vec<u8>>>) -> Result<Self> {
+        let (domain, mut shares) = (&problem.domain, flat_shares(problem));
+        let (order, tensor) =
+            (domain.order, shares.is_some() || domain.element == Some(ElementKind::Quadrilateral));
         let shape = match domain.geometry.clone() {
             Geometry::Mesh(path) => {
                 let file = file.map_or_else(|| driftwell_formats::mesh::load(&path).map(Arc::new), Ok)?;
@@ -46,6 +60,7 @@ impl Domain {
                     file: Some(file),
                     order,
                     tensor,
+                    shares,
                     sources: Vec::new(),
                     fixed: domain.refine,
                 });
@@ -58,8 +73,13 @@ impl Domain {
         let cells = OUTLINE_CELLS[shape.dimension() - 1];
         let outline =
             Arc::new(shape.mesh(cells, tensor).map_err(|error| Error::Input(format!("domain: {error}")))?);
-        let fixed =
-            domain.cells.or(domain.refine.map(|_| cells)).map(|cells| cells << domain.refine.unwrap_or(0));
+        let mut given = domain.cells.first().copied();
+        if let (Shape::Box { size }, [_, _, ..]) = (&shape, &domain.cells[..]) {
+            let longest = domain.cells[size.iter().position(|&side| side == shape.extent()).unwrap_or(0)];
+            shares = Some(domain.cells.iter().map(|&count| count as f64 / longest as f64).collect());
+            given = Some(longest);
+        }
+        let fixed = given.or(domain.refine.map(|_| cells)).map(|cells| cells << domain.refine.unwrap_or(0));
         Ok(Self {
             shape: Some(shape),
             outline,
@@ -67,6 +87,7 @@ impl Domain {
             file: None,
             order,
             tensor,
+            shares,
             sources: Vec::new(),
             fixed,
         })
@@ -105,14 +126,52 @@ impl Domain {
         if self.is_shape() { "domain.cells" } else { "domain.refine" }
     }
 
+    /// The cells along each side, if the domain is a box.
+    pub fn counts(&self, resolution: usize) -> Option<Vec<usize>> {
+        let along = |share: &f64| ((resolution as f64 * share).round() as usize).max(1);
+        match &self.shares {
+            Some(shares) => Some(shares.iter().map(along).collect()),
+            None => Some(square_counts(self.box_size()?, resolution)),
+        }
+    }
+
+    /// What `domain.cells` or `domain.refine` is at a resolution.
+    fn setting(&self, resolution: usize) -> Vec<usize> {
+        self.counts(resolution).filter(|_| self.shares.is_some()).unwrap_or(vec![resolution])
+    }
+
+    /// That as a user would write it.
+    pub fn setting_text(&self, resolution: usize) -> String {
+        match &self.setting(resolution)[..] {
+            [one] => one.to_string(),
+            each => format!("{each:?}"),
+        }
+    }
+
+    /// Makes a problem's section give the mesh of a resolution.
+    pub fn pin(&self, resolution: usize, section: &mut driftwell_problem::Domain) {
+        let is_shape = self.is_shape();
+        section.cells = if is_shape { self.setting(resolution) } else { Vec::new() };
+        section.refine = (!is_shape).then_some(resolution);
+        section.element.get_or_insert(match is_shape && self.tensor {
+            true => ElementKind::Quadrilateral,
+            false => ElementKind::Simplex,
+        });
+    }
+
     pub fn mesh(&self, resolution: usize) -> Result<Arc<Mesh>> {
         let Some(shape) = &self.shape else {
             return Ok((0..resolution).fold(self.outline.clone(), |mesh, _| Arc::new(mesh.refined())));
         };
-        shape
-            .graded_mesh(resolution, self.tensor, &self.sources)
-            .map(Arc::new)
-            .map_err(|error| Error::Input(format!("domain: {error}")))
+        self.mesh_of(shape, resolution, self.tensor)
+    }
+
+    fn mesh_of(&self, shape: &Shape, resolution: usize, tensor: bool) -> Result<Arc<Mesh>> {
+        let mesh = match (shape, &self.shares) {
+            (Shape::Box { size }, Some(_)) => checked_box_mesh(size, &self.setting(resolution), tensor),
+            _ => shape.graded_mesh(resolution, tensor, &self.sources),
+        };
+        mesh.map(Arc::new).map_err(|error| Error::Input(format!("domain: {error}")))
     }
 
     /// How many times finer than the outline a resolution is.
@@ -126,10 +185,8 @@ impl Domain {
 
     /// About the number of nodes of an order at a resolution, without building the mesh.
     pub fn nodes(&self, resolution: usize, order: usize) -> f64 {
-        if let Some(size) = self.box_size() {
-            let along =
-                |side: &f64| (resolution as f64 * side / self.extent()).round().max(1.0) * order as f64 + 1.0;
-            return size.iter().map(along).product();
+        if let Some(counts) = self.counts(resolution) {
+            return counts.iter().map(|&count| count as f64 * order as f64 + 1.0).product();
         }
         let cells_per_vertex = if self.tensor { 1.0 } else { [1.0, 2.0, 5.0][self.dimension() - 1] };
         let linear = self.refinement(resolution) * order as f64;
@@ -142,6 +199,17 @@ impl Domain {
             true => ((self.extent() / spacing).ceil() as usize).max(4),
             false => (self.outline.spacing() / spacing).log2().ceil().max(0.0) as usize,
         }
+    }
+
+    /// The least resolution with just over two nodes to the shortest wave, so that none can pass for a longer one.
+    pub fn resolution_of_waves(&self, basis: &Basis, eigenvalue: f64) -> usize {
+        let phase = 3.0 * self.order as f64;
+        let Some((shares, half_waves)) = self.shares.as_ref().zip(basis.half_waves()) else {
+            return self.resolution_for(phase / eigenvalue.sqrt());
+        };
+        let along =
+            |(share, half_waves): (&f64, usize)| (PI * half_waves as f64 / phase / share).ceil() as usize;
+        shares.iter().zip(half_waves).map(along).fold(4, usize::max)
     }
 
     /// The least resolution that is `factor` times finer.
@@ -173,10 +241,8 @@ impl Domain {
             (cells < resolution).then(|| (cells * 5).div_ceil(4).next_multiple_of(step).min(resolution))
         });
         let lumped = lumps && self.box_size().is_some();
-        let mesh = shape
-            .graded_mesh(ladder.nth(level)?, if lumps { lumped } else { self.tensor }, &self.sources)
-            .ok()?;
-        Some(Coarse { space: Space::new(Arc::new(mesh), if lumps { 2 } else { self.order }), lumped })
+        let mesh = self.mesh_of(shape, ladder.nth(level)?, if lumps { lumped } else { self.tensor }).ok()?;
+        Some(Coarse { space: Space::new(mesh, if lumps { 2 } else { self.order }), lumped })
     }
 
     /// The number of coordinates that users give for a point: three if the mesh lies in a tilted plane.
@@ -236,6 +302,27 @@ impl Domain {
             "{key}: the domain has no group {name:?} of dimension {dimension}; those that it has are: {known}"
         )
     }
+}
+
+/// The state of a thin Schrödinger box falls and rises again across it, which square cells resolve only when they
+/// are far too many along it. So unless its mesh is given, it has hexahedra in proportion to the half waves.
+fn flat_shares(problem: &PdeProblem) -> Option<Vec<f64>> {
+    let PdeProblem { domain, model: Model::Schrodinger { .. }, prior, .. } = problem else { return None };
+    let Geometry::Box { size } = &domain.geometry else { return None };
+    let longest = size.iter().copied().fold(0.0, f64::max);
+    let is_thin = size.len() == 3 && THIN.contains(&(longest / size.iter().copied().fold(longest, f64::min)));
+    let is_open =
+        domain.cells.is_empty() && domain.refine.is_none() && domain.element != Some(ElementKind::Simplex);
+    if !(is_thin && is_open && matches!(prior.basis, BasisKind::Dirichlet | BasisKind::Neumann)) {
+        return None;
+    }
+    let sides: Vec<_> = size.iter().map(|side| side / longest).collect();
+    let waves =
+        Basis::waves(&sides, Boundary::Dirichlet, prior.modes.unwrap_or(DEFAULT_MODES)).half_waves()?;
+    let (waves, most) = (waves.map(|count| count as f64 + OWN_HALF_WAVES), waves.into_iter().max()?);
+    let share =
+        |(side, waves): (&f64, f64)| (waves / (most as f64 + OWN_HALF_WAVES)).clamp(*side, FLATTEST * side);
+    Some(sides.iter().zip(waves).map(share).collect())
 }
 
 /// Coordinates in brackets, to seven significant digits.

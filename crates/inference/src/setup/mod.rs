@@ -10,6 +10,7 @@ mod memory;
 mod noise;
 mod regions;
 mod spectra;
+mod zones;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -18,7 +19,9 @@ use driftwell_fem::{Locator, Point, Space};
 use driftwell_formats::table::Image;
 use driftwell_models::{Equation, Observations};
 use driftwell_param::{Basis, Function, Link, Parameterisation};
-use driftwell_problem::{BasisKind, Formula, Functional, LinkKind, Model, PdeProblem, Region, Scale};
+use driftwell_problem::{
+    BasisKind, Formula, Functional, LinkKind, Model, PdeProblem, Region, Scale, no_effect,
+};
 
 pub(crate) use channels::channel_columns;
 pub(crate) use data::{Data, read_points};
@@ -30,6 +33,7 @@ pub(crate) use memory::{
 pub(crate) use noise::{Factor, NoiseSetting, spread};
 pub(crate) use regions::region_weights;
 pub(crate) use spectra::{Readout, absorption, chromophores, plain_name, readouts, spectra_of};
+pub(crate) use zones::{JUMP, Zones};
 
 use crate::error::{Result, refuse};
 
@@ -79,12 +83,18 @@ impl Setup {
     pub fn new(problem: &PdeProblem) -> Result<Self> {
         let mut setup = Self::with_mesh(problem, None)?;
         problem.unused_settings().into_iter().for_each(|note| setup.note(note));
+        let is_smooth = matches!(problem.prior.basis, BasisKind::Dirichlet | BasisKind::Neumann);
+        if is_smooth && problem.prior.jumps == Some(true) && setup.zones().is_none() {
+            let reason =
+                format!("it needs a mesh file with 2 to {} physical groups of cells", zones::MOST_ZONES);
+            setup.note(no_effect("prior.jumps", &reason));
+        }
         Ok(setup)
     }
 
     /// With the content of the mesh file, if it is at hand.
     pub fn with_mesh(problem: &PdeProblem, mesh_file: Option<Arc<Vec<u8>>>) -> Result<Self> {
-        let domain = Arc::new(Domain::new(&problem.domain, mesh_file)?);
+        let domain = Arc::new(Domain::new(problem, mesh_file)?);
         let locator = Locator::new(domain.outline().clone());
         if let Some(point) = (!domain.is_shape()).then(|| locator.inner_wall()).flatten() {
             refuse!(
@@ -152,10 +162,15 @@ impl Setup {
         }
     }
 
-    pub fn parameterisation(&self, basis: Basis) -> Result<Parameterisation> {
+    /// The zones, if the problem itself asks for jumps.
+    pub fn given_zones(&self) -> Option<Basis> {
+        (self.problem.prior.jumps == Some(true)).then(|| Some(self.zones()?.pieces))?
+    }
+
+    pub fn parameterisation(&self, basis: Basis, zones: Option<Basis>) -> Result<Parameterisation> {
         let link = if self.problem.prior.link == LinkKind::Exp { Link::Exp } else { Link::Softplus };
         let (backgrounds, free_background) = (self.backgrounds()?, self.has_free_background());
-        Ok(Parameterisation { basis, link, backgrounds, free_background, trends: Vec::new() })
+        Ok(Parameterisation { basis, link, backgrounds, free_background, zones, trends: Vec::new() })
     }
 
     /// The prior sd of each field's each mode, over the scale.

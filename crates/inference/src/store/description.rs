@@ -7,10 +7,11 @@ use driftwell_meshless::Vector;
 use driftwell_models::NoiseShape;
 use driftwell_problem::{Noise, PdeProblem, Problem, Sampler};
 use driftwell_sampler::Report;
-use faer::{Mat, MatRef};
+use faer::{Mat, MatRef, RowRef};
 use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
+use crate::plan::Widening;
 use crate::{Check, Simulation, Stage};
 
 /// Everything about a run that is fixed before it samples.
@@ -46,6 +47,16 @@ pub(crate) struct Description {
 pub(crate) struct NoiseFound {
     pub sd: f64,
     pub shape: NoiseShape,
+    /// Chains hold an estimated shape fixed, and `noise` is recorded through this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub widening: Option<Widening>,
+}
+
+impl NoiseFound {
+    /// What is recorded of a chain's common factor.
+    pub fn recorded(&self, drawn: f64) -> f64 {
+        self.widening.map_or(drawn, |widening| self.sd * widening.forward((drawn / self.sd).ln()).exp())
+    }
 }
 
 impl Description {
@@ -69,6 +80,13 @@ impl Description {
             noise: NoiseFound::default(),
             truth: None,
         }
+    }
+
+    /// The noise's common factor that goes with its shape, in a row of recorded quantities.
+    pub fn noise_factor(&self, recorded: RowRef<'_, f64>) -> f64 {
+        let NoiseFound { sd, widening, .. } = self.noise;
+        let recorded = self.columns.scalar("noise").map_or(sd, |column| recorded[column]);
+        widening.map_or(recorded, |widening| sd * widening.backward((recorded / sd).ln()).exp())
     }
 
     /// Nothing for a density that a caller supplied.

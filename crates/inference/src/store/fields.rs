@@ -21,6 +21,9 @@ pub(crate) struct Sites {
     pub backgrounds: Vec<Vec<f64>>,
     pub link: Link,
     pub free_background: bool,
+    /// The number of each field's jumps, and the zone of each point, which is 0 where there is none.
+    pub jumps: usize,
+    pub zones: Vec<u32>,
 }
 
 impl Sites {
@@ -32,6 +35,8 @@ impl Sites {
             backgrounds: parameterisation.backgrounds.iter().map(at_points).collect(),
             link: parameterisation.link,
             free_background: parameterisation.free_background,
+            jumps: parameterisation.jumps(),
+            zones: parameterisation.zones.as_ref().map_or(Vec::new(), |zones| zones.pieces(points)),
         }
     }
 
@@ -48,6 +53,12 @@ impl Sites {
             let (modes, mut values) = (basis.ncols(), vec![0.0; parameters.nrows()]);
             let field = |index: usize| {
                 let mut field = parameters.subcols(index * modes, modes) * basis.transpose();
+                let first_jump = count * (modes + usize::from(self.free_background)) + index * self.jumps;
+                for (mut column, &zone) in field.col_iter_mut().zip(self.zones.iter().skip(first)) {
+                    if zone > 0 {
+                        column += parameters.col(first_jump + zone as usize - 1);
+                    }
+                }
                 let level = |draw: usize| {
                     if self.free_background { parameters[(draw, count * modes + index)].exp() } else { 1.0 }
                 };

@@ -48,7 +48,7 @@ impl Fingerprint {
         }
         observations.rows.iter().skip(1).for_each(|rows| data.update(bytemuck::cast_slice(rows)));
         let probes = xxh3_64(bytemuck::cast_slice(&inputs.probes));
-        Self { settings: problem.to_toml(), observations: data.digest(), mesh: mesh.digest(), probes }
+        Self { settings: problem.identity(), observations: data.digest(), mesh: mesh.digest(), probes }
     }
 
     pub fn of_meshless(problem: &MeshlessProblem, table: Option<&Table>) -> Self {

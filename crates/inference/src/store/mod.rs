@@ -38,5 +38,5 @@ pub(crate) fn encode(state: &impl Serialize) -> Vec<u8> {
 
 /// Nothing if the bytes are empty or of another version.
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
-    postcard::from_bytes(bytes.strip_prefix(&[STATE_VERSION])?).ok()
+    postcard::from_bytes_exact(bytes.strip_prefix(&[STATE_VERSION])?).ok()
 }

@@ -51,11 +51,10 @@ pub(super) fn write_pointwise(file: &mut Writer, draws: &Draws, model: &Elliptic
                 values[row] - at_anchor[row] - changes[draw][row]
             });
             let weighted = measurements.precision_times(residuals.as_ref());
+            let variances: Vec<_> =
+                rows.row_iter().map(|row| description.noise_factor(row).powi(2)).collect();
             let term = |draw: usize, row: usize| {
-                let variance = columns
-                    .scalar("noise")
-                    .map_or(description.noise.sd, |column| rows[(draw, column)])
-                    .powi(2);
+                let variance = variances[draw];
                 ((precisions[row] / variance / TAU).ln()
                     - weighted[(row, draw)].powi(2) / precisions[row] / variance)
                     / 2.0

@@ -28,7 +28,7 @@ impl Replay {
             Sampled::Table { values, .. } => stored_basis(&setup, scene, values)?,
             _ => setup.basis(problem.prior.modes.unwrap_or(1))?,
         };
-        Ok(Self { parameterisation: setup.parameterisation(basis)?, setup })
+        Ok(Self { parameterisation: setup.parameterisation(basis, setup.given_zones())?, setup })
     }
 
     /// The model at the mode, with any observations and independent errors. `typical` holds draws in rows.

@@ -16,7 +16,7 @@ use super::pointwise::write_pointwise;
 use super::posterior::{read_bytes, write_bytes};
 use super::{Appendix, Description, Draws, MOST_DRAWS, Replay, STATISTICS, Sites};
 use crate::error::Result;
-use crate::setup::{Inputs, Readout, channel_columns, readouts};
+use crate::setup::{Inputs, JUMP, Readout, channel_columns, readouts};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 
@@ -119,6 +119,11 @@ impl Scene {
     fn write_all(&self, file: &mut Writer, draws: &Draws) -> Result<Option<[f64; 3]>> {
         let columns = &draws.description.columns;
         self.write_mesh_and_basis(file, columns.modes / self.sites.backgrounds.len())?;
+        let jumps: Vec<_> =
+            columns.scalars.iter().map(String::as_str).filter(|name| name.starts_with(JUMP)).collect();
+        if !jumps.is_empty() {
+            file.attribute("basis", "jumps", &*jumps.join(" "))?;
+        }
         self.write_observations(file)?;
         self.pointwise.iter().try_for_each(|model| write_pointwise(file, draws, model))?;
         let stride = (draws.count() * draws.description.chains).div_ceil(MOST_DRAWS);
@@ -211,6 +216,10 @@ impl Scene {
             &backgrounds.concat(),
         )?;
         file.variable("basis", "map", &[("parameter", self.mode.len())], &self.mode)?;
+        if self.sites.jumps > 0 {
+            let zones: Vec<_> = self.sites.zones.iter().map(|&zone| i64::from(zone)).collect();
+            file.variable("basis", "zone", &[point], &zones)?;
+        }
         if !self.eigenvalues.is_empty() {
             file.variable("basis", "eigenvalues", &[mode], &self.eigenvalues)?;
         }
@@ -303,6 +312,12 @@ impl Scene {
                 .collect(),
             link: if file.text("basis", "link")? == Link::Exp.name() { Link::Exp } else { Link::Softplus },
             free_background: columns.scalars.iter().any(|name| name.starts_with("background")),
+            jumps: columns.scalars.iter().filter(|name| name.starts_with(JUMP)).count()
+                / readouts[0].shares.len(),
+            zones: match file.has("basis", "zone") {
+                true => file.read::<i64>("basis", "zone")?.into_iter().map(|zone| zone as u32).collect(),
+                false => Vec::new(),
+            },
         };
         let (channels, labels) = (
             channel_columns(&problem),

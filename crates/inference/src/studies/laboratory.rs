@@ -68,7 +68,7 @@ impl Design {
         rng.set_stream(streams.shard);
         let points = setup.domain.outline().random_points(self.observations, &mut rng);
         let fields =
-            drawn_fields(setup.parameterisation(setup.basis(self.truth.len())?)?, self.truth.clone());
+            drawn_fields(setup.parameterisation(setup.basis(self.truth.len())?, None)?, self.truth.clone());
         let mut values =
             Forward::solve(setup.space(4 * cells, 0)?, setup.equation.clone(), &fields)?.at(&points);
         values.iter_mut().for_each(|value| *value += self.noise * rng.sample::<f64, _>(StandardNormal));
@@ -82,7 +82,7 @@ impl Design {
             Arc::new(Measurements::independent(Arc::new(Observations::new(points, values, None, 1, |_| 0))));
         let (space, flat) = (setup.space(cells, self.modes)?, vec![0.0; spectrum.len()]);
         let model =
-            Elliptic::new(space, setup.equation.clone(), data, setup.parameterisation(basis)?, &flat)?;
+            Elliptic::new(space, setup.equation.clone(), data, setup.parameterisation(basis, None)?, &flat)?;
         Ok((
             setup,
             model,

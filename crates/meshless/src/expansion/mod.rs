@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use driftwell_diagnostics::Check;
 use driftwell_models::{Fit, Hint, Linearised, Posterior};
-use driftwell_param::{Layout, SCALE_SD};
+use driftwell_param::Layout;
 use driftwell_problem::ProblemError;
 use driftwell_sampler::Target;
 use faer::{ColRef, Mat};
@@ -23,6 +23,8 @@ const UNINFORMED: f64 = 0.8;
 /// Over its prior median.
 const BOLD_SCALE: f64 = 1000.0;
 const PATTERN_LIMIT: f64 = 3.5;
+/// The share of a variance that rounding may spoil.
+const ROUNDING_LIMIT: f64 = 0.02;
 
 /// A likelihood, with what its fit needs beside.
 pub(crate) trait Observed: Linearised {
@@ -137,6 +139,8 @@ pub(crate) struct Expansion<L> {
     /// The scale of a half-normal prior in the place of that.
     pub noise_scale: Option<f64>,
     pub vector: Vector,
+    /// The last parameter is recorded less these multiples of the others.
+    pub centres: Vec<f64>,
 }
 
 impl<L: Observed> Expansion<L> {
@@ -148,7 +152,16 @@ impl<L: Observed> Expansion<L> {
             ..Vector::default()
         };
         let follows_noise = inputs.problem.get("data.noise_guess").is_none();
-        Self { likelihood, layout, unit, more_modes, follows_noise, noise_scale: None, vector }
+        Self {
+            likelihood,
+            layout,
+            unit,
+            more_modes,
+            follows_noise,
+            noise_scale: None,
+            vector,
+            centres: Vec::new(),
+        }
     }
 
     fn descend(
@@ -177,7 +190,7 @@ impl<L: Observed> Expansion<L> {
         // A small scale that calls fine detail noise is a false mode of the evidence, so come down from a large one too.
         let bold = Layout { scale: BOLD_SCALE, ..layout };
         let other = Fit::new(self.likelihood.anchored(&start)?, bold, Hint::default(), false, solves).ok();
-        Ok(other.filter(|other| log_evidence(other) > log_evidence(&fit)).unwrap_or(fit))
+        Ok(other.filter(|other| other.white_log_evidence() > fit.white_log_evidence()).unwrap_or(fit))
     }
 }
 
@@ -185,9 +198,14 @@ fn has_pattern(checks: &[Check]) -> bool {
     checks.iter().any(|check| check.name == "residual_pattern" && !check.passed)
 }
 
-/// With the scale's own prior.
-fn log_evidence<L: Observed>(fit: &Fit<L>) -> f64 {
-    fit.white_log_evidence() - (fit.layout.scale.ln() / SCALE_SD).powi(2) / 2.0
+/// Whether rounding in the greatest curvature has drowned the least, which only the Laplace approximation suffers from.
+fn rounding_check<L>(fit: &Fit<L>) -> Option<Check> {
+    let variances = ColRef::from_slice(fit.laplace.variances());
+    let error = f64::EPSILON * variances.max()? / variances.min()?;
+    let finding =
+        "the data fix some combinations of the terms so much better than others that rounding spoils the sds";
+    let advice = "Subtract its mean from any column that is far from zero, or use `run`.";
+    (error > ROUNDING_LIMIT).then(|| Check::new("rounding", false, error, finding.into(), advice))
 }
 
 /// One Newton step under each finer solver tells how far the answer would move.
@@ -241,6 +259,8 @@ impl<L: Observed> Unknown for Expansion<L> {
         ];
         scalars.iter_mut().zip(hypers.into_iter().flatten()).for_each(|(to, from)| *to = from);
         layout.parameters_at(state, vector);
+        let shift: f64 = self.centres.iter().zip(&*vector).map(|(centre, value)| centre * value).sum();
+        vector.last_mut().into_iter().for_each(|last| *last -= shift);
     }
 
     fn names(&self) -> Vec<String> {
@@ -258,6 +278,7 @@ impl<L: Observed> Unknown for Expansion<L> {
         };
         let fitted = fit.laplace.variances().iter().map(|variance| 1.0 - variance).sum();
         let mut checks = Vec::from_iter((aim == Aim::Mode).then(|| mode_check(fit.distance)));
+        checks.extend(rounding_check(&fit).filter(|_| aim == Aim::Mode));
         checks.extend(
             resolution(&fit, &mut wishes).into_iter().chain(fit.model.residual_checks(&fit.layout, fitted)),
         );

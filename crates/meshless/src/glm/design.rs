@@ -190,7 +190,9 @@ fn bounds(inputs: &mut Inputs, columns: &[Series]) -> Result<Vec<[f64; 2]>> {
         .problem
         .numbers("model.bounds")
         .map_or_else(|| columns.iter().flat_map(widened).collect(), <[f64]>::to_vec);
-    if flat.len() != 2 * columns.len() || !flat.chunks(2).all(|ends| ends[0] < ends[1]) {
+    if flat.len() != 2 * columns.len()
+        || !flat.chunks(2).all(|ends| ends[0] < ends[1] && (ends[1] - ends[0]).is_finite())
+    {
         return inputs.refuse(
             "model.bounds",
             "give the least and the greatest value of each predictor in turn, such as [0, 1]",

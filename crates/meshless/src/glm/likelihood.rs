@@ -94,10 +94,12 @@ impl Regression {
         if family == Family::Gaussian && rows.len() > count {
             design.resize_with(rows.len(), count + 1, |row, _| rows[row][0]);
             let triangle = design.qr().thin_R().to_owned();
-            sufficient = parts(
-                triangle.subcols(0, count),
-                &triangle.col(count).iter().map(|&y| [y, 1.0]).collect::<Vec<_>>(),
-            );
+            // faer skips a column that is nearly a sum of earlier ones, and the triangle is then not theirs.
+            let least = 32.0 * f64::EPSILON * rows.len() as f64;
+            if (0..count).all(|k| triangle[(k, k)].abs() >= least * design.col(k).norm_l2()) {
+                let responses: Vec<_> = triangle.col(count).iter().map(|&y| [y, 1.0]).collect();
+                sufficient = parts(triangle.subcols(0, count), &responses);
+            }
         }
         Self {
             family,

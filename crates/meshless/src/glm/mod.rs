@@ -10,7 +10,7 @@ use std::sync::Arc;
 use driftwell_diagnostics::describe_values;
 use driftwell_formats::table::Series;
 use driftwell_param::{Extra, Role};
-use faer::{ColRef, Mat, MatRef};
+use faer::{ColMut, ColRef, Mat, MatMut, MatRef};
 use rand::RngExt;
 use rand_distr::{Binomial, Poisson};
 
@@ -33,6 +33,8 @@ pub(crate) const KIND: Kind = Kind {
 
 /// The default prior sd of a coefficient, in sds of the predictor for each sd of its column.
 const WEAK: f64 = 2.5;
+/// A column that lies this many of its sds from zero, as times of day do, is nearly the intercept's to rounding.
+const FAR: f64 = 1e4;
 const MOST_CHOSEN: usize = 600;
 
 fn family(inputs: &mut Inputs) -> Result<Family> {
@@ -99,6 +101,17 @@ fn extras(
     extras
 }
 
+/// Subtracts its mean from each column that is far from zero, and gives what was subtracted.
+fn centre_far_columns(columns: MatMut<'_, f64>) -> Vec<f64> {
+    let centre = |column: ColMut<'_, f64>| {
+        let [mean, sd, ..] = describe_values(&mut column.as_ref().iter().copied().collect::<Vec<_>>());
+        let centre = if sd > 1e-15 * mean.abs() && mean.abs() > FAR * sd { mean } else { 0.0 };
+        column.iter_mut().for_each(|value| *value -= centre);
+        centre
+    };
+    columns.col_iter_mut().map(centre).collect()
+}
+
 fn build(inputs: &mut Inputs) -> Result<Model> {
     let family = family(inputs)?;
     let sample = Sample::read(inputs, family, true)?;
@@ -116,16 +129,25 @@ fn build(inputs: &mut Inputs) -> Result<Model> {
             "only a basis has an unknown scale; give the sd of every coefficient, or leave it out",
         );
     }
-    let (matrix, (level, unit)) = (design.matrix(sites.as_ref()), level_and_unit(family, &sample.rows));
+    let (mut matrix, (level, unit)) = (design.matrix(sites.as_ref()), level_and_unit(family, &sample.rows));
+    // A given prior is of the intercept at zero.
+    let may_centre =
+        modes == 0 && design.has_intercept && inputs.problem.number("prior.intercept_sd").is_none();
+    let centres = centre_far_columns(matrix.subcols_mut(0, if may_centre { terms - 1 } else { 0 }));
     let spectrum =
         Spectrum { shares: design.smooth.as_ref().map_or(Vec::new(), |smooth| smooth.shares.clone()), unit };
     let mut layout = spectrum.layout(inputs, (family == Family::Gaussian).then_some(unit / 2.0));
     layout.extras = extras(inputs, &design, matrix.get(.., modes..), (level, unit));
+    if let Some(intercept) = layout.extras.last_mut().filter(|_| centres.iter().any(|&centre| centre != 0.0))
+    {
+        intercept.role = Role::Plain("centred_intercept".into());
+    }
     let more =
         Some(2 * modes).filter(|&more| modes > 0 && more <= MOST_CHOSEN && more * count <= MOST_ENTRIES);
     let mut likelihood = Regression::new(family, matrix, &sample.rows);
     likelihood.tours = design.tours(sites.as_ref()).into();
     let mut expansion = Expansion::new(inputs, likelihood, layout, unit, more);
+    expansion.centres = centres;
     expansion.noise_scale = inputs.problem.number("prior.noise_scale");
     if modes == 0 {
         (expansion.vector.name, expansion.vector.dimension, expansion.vector.labels) =

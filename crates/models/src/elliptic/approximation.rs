@@ -46,7 +46,7 @@ impl Elliptic {
         let (ladder, equation, fine) = (self.ladder.as_ref()?, self.equation().clone(), &self.meshed.scheme);
         let Coarse { space, lumped } = (ladder.rungs)(level)?;
         let scheme = Arc::new(match equation.diffusion {
-            Diffusion::Constant(kappa) if lumped && !self.parameterisation.basis.is_piecewise() => {
+            Diffusion::Constant(kappa) if lumped && self.parameterisation.is_continuous() => {
                 Scheme::lumped(Arc::new(space), equation, kappa)
             }
             _ => Scheme::consistent(Arc::new(space), equation),

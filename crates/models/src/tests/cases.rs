@@ -110,7 +110,7 @@ impl Case {
 
 /// Each field, written out.
 fn fields(parameterisation: &Parameterisation, parameters: &[f64], points: &[Point]) -> Vec<Vec<f64>> {
-    let Parameterisation { basis, link, backgrounds, free_background, trends } = parameterisation;
+    let Parameterisation { basis, link, backgrounds, free_background, trends, .. } = parameterisation;
     let (matrix, modes) = (basis.sample(points).matrix(), basis.modes());
     let (levels, weights) = parameters[backgrounds.len() * modes..].split_at(if *free_background {
         backgrounds.len()
@@ -149,7 +149,7 @@ fn filled_in(mut equation: Equation, own: &[f64]) -> Equation {
 
 fn one_field(basis: Basis, link: Link, free_background: bool) -> Parameterisation {
     let backgrounds = vec![function(|point| 4.0 + point[0])];
-    Parameterisation { basis, link, backgrounds, free_background, trends: Vec::new() }
+    Parameterisation { basis, link, backgrounds, free_background, zones: None, trends: Vec::new() }
 }
 
 fn waves(dimension: usize, boundary: Boundary, modes: usize) -> Basis {

@@ -164,6 +164,21 @@ impl Basis {
             .collect()
     }
 
+    /// The piece that holds each point. Eigenfunctions have one piece.
+    pub fn pieces(&self, points: &[Point]) -> Vec<u32> {
+        match self.is_piecewise().then(|| self.sample(points)) {
+            Some(Sampled::Pieces(pieces, _)) => pieces,
+            _ => vec![0; points.len()],
+        }
+    }
+
+    /// The most half waves that a mode of a box has along each axis.
+    pub fn half_waves(&self) -> Option<[usize; 3]> {
+        let Form::Waves(waves) = &self.form else { return None };
+        let numbers = &waves.numbers[..self.modes];
+        Some([0, 1, 2].map(|axis| numbers.iter().map(|numbers| numbers[axis]).max().unwrap_or(0)))
+    }
+
     /// The functions at some points of the domain.
     pub fn sample(&self, points: &[Point]) -> Sampled {
         match &self.form {
