@@ -27,7 +27,7 @@ fn simulated(factor: f64) -> Sandbox {
 #[test]
 fn a_jump_is_found_unasked_and_every_result_has_it() {
     let sandbox = simulated(5.0);
-    sandbox.succeed("run problem.toml").says(&["favour jumps"]);
+    sandbox.succeed("run problem.toml").says(&["may jump"]);
     let [jump, west, probes] =
         ["jump_west", "west", "probe"].map(|name| Draws::read(&sandbox, "posterior.h5", name));
     // The mean of exp(0.3 cos) is I₀(0.3).
@@ -50,10 +50,14 @@ fn a_jump_is_found_unasked_and_every_result_has_it() {
 }
 
 #[test]
-fn a_smooth_truth_keeps_the_smooth_prior() {
+fn a_smooth_truth_has_no_jump() {
     let sandbox = simulated(1.0);
-    sandbox.succeed("map problem.toml");
-    assert!(sandbox.open("posterior.h5").text("", "problem").unwrap().contains("jumps = false"));
+    sandbox.succeed("run problem.toml");
+    let jump = Draws::read(&sandbox, "posterior.h5", "jump_west").estimate(0);
+    assert_near(jump.mean, 1.0, 3.5 * jump.sd);
+    let without = "run problem.toml --resume --set sampler.ess=1000 --set prior.jumps=false";
+    sandbox.refuse(without).says(&["prior.jumps"]);
+    sandbox.succeed("run problem.toml --resume --set sampler.ess=1000");
     sandbox.succeed("map problem.toml --force --set prior.modes=30").says(&["do not show"]);
 }
 

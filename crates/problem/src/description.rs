@@ -99,7 +99,7 @@ pub struct Prior {
     pub scale: Scale,
     /// The power of the eigenvalue by which the modes' variances fall.
     pub smoothness: f64,
-    /// Whether F may jump between the regions of a mesh file. `None` leaves it to the data.
+    /// Whether F may jump between the regions of a mesh file. `None` means that it may unless `modes` is given.
     pub jumps: Option<bool>,
 }
 

@@ -16,6 +16,8 @@ impl PdeProblem {
     pub fn identity(&self) -> String {
         let mut problem = self.clone();
         problem.domain.element.get_or_insert_default();
+        // Earlier runs had none, and never said so.
+        problem.prior.jumps.take_if(|jumps| !*jumps);
         problem.to_toml()
     }
 

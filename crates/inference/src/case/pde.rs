@@ -63,7 +63,8 @@ impl Case for Inputs {
         // A resolution means another mesh if the run's release chose other cells.
         let (then, mut now) = (saved.parsed_problem()?.domain, self.setup.problem.domain.clone());
         self.setup.domain.pin(plan.resolution, &mut now);
-        if (then.cells, then.element) != (now.cells, now.element) {
+        let has_other_prior = plan.has_jumps() && self.setup.problem.prior.jumps == Some(false);
+        if (then.cells, then.element) != (now.cells, now.element) || has_other_prior {
             return Ok(None);
         }
         let model = plan.model(self)?;

@@ -56,22 +56,21 @@ pub fn run(
         Start::Saved { mut draws, settled } => {
             log::info!("resuming from {} draws in each chain", draws.count());
             stages.begin("basis");
-            let fitted = match case.restore(&draws.state()?[0], &draws.description)? {
-                Some(fitted) => fitted,
-                None => {
-                    let fitted = case.settle(Aim::Sampling, &mut stages)?;
-                    let Description { model, noise, .. } = fitted.describe();
-                    (draws.description.model, draws.description.noise) = (model, noise);
-                    draws.replace_plan(&fitted.plan())?;
-                    fitted
-                }
-            };
-            let (description, now) = (&mut draws.description, fitted.describe());
-            if now.columns != description.columns {
+            let restored = case.restore(&draws.state()?[0], &draws.description)?;
+            let is_new = restored.is_none();
+            let fitted = restored.map_or_else(|| case.settle(Aim::Sampling, &mut stages), Ok)?;
+            let now = fitted.describe();
+            if now.columns != draws.description.columns {
                 refuse!(
-                    "this release chooses other modes than the saved run; start again under another name with -o"
+                    "the saved run has other modes or jumps than this one would; match its prior.jumps, or start again \
+                     under another name with -o"
                 );
             }
+            if is_new {
+                draws.replace_plan(&fitted.plan())?;
+                (draws.description.model, draws.description.noise) = (now.model, now.noise);
+            }
+            let description = &mut draws.description;
             (description.problem, description.ess) = (now.problem, now.ess);
             if description.instruction_set != InstructionSet::current().name() {
                 let note = format!(

@@ -66,7 +66,7 @@ impl Plan {
         &self.laplace.mean[..self.layout.parameters()]
     }
 
-    fn has_jumps(&self) -> bool {
+    pub fn has_jumps(&self) -> bool {
         self.layout
             .extras
             .iter()
@@ -135,7 +135,7 @@ impl Plan {
         });
         let jumps = (self.has_jumps() && inputs.setup.problem.prior.jumps.is_none()).then(|| {
             let name = inputs.setup.coefficient_name();
-            format!("the data favour jumps of {name} between the mesh's regions, so the prior has them; each `{JUMP}` is a factor")
+            format!("{name} may jump between the mesh's regions, by the factors `{JUMP}`; if it is known not to, set prior.jumps = false")
         });
         [jumps, parts, correlation].into_iter().flatten().collect()
     }

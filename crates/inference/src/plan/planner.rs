@@ -11,7 +11,7 @@ use faer::Mat;
 
 use super::boundary::boundary_check;
 use super::gauge::Gauge;
-use super::jumps::{jumps_check, log_odds, with_jumps};
+use super::jumps::{jumps_check, with_jumps};
 use super::levels::Levels;
 use super::noise::NoiseSearch;
 use super::physics::physics_checks;
@@ -52,14 +52,11 @@ pub(crate) fn settle(inputs: &Inputs, aim: Aim, stages: &mut Stages<'_>) -> Resu
     let basis = whole.leading(given_modes.unwrap_or(FIRST_MODES));
     let mut resolution = setup.first_resolution(&basis);
     let mut fit = planner.first_fit(basis, resolution)?;
-    let (jumps, zones) = (setup.problem.prior.jumps, setup.zones());
+    let zones = setup.zones();
     // The user's own modes make the prior theirs, so it is only checked.
-    let may_jump = jumps.unwrap_or(given_modes.is_none());
+    let may_jump = setup.problem.prior.jumps.unwrap_or(given_modes.is_none());
     if let Some(zones) = zones.as_ref().filter(|_| may_jump) {
-        let jumping = planner.jumping_fit(&fit, zones)?;
-        let log_odds = log_odds(&fit, &jumping);
-        log::info!("the data favour jumps between the regions by {log_odds:.1} nats");
-        fit = if jumps.is_some() || log_odds > 0.0 { jumping } else { fit };
+        fit = planner.jumping_fit(&fit, zones)?;
     }
     let mut truncation = None;
     if given_modes.is_none() && !whole.is_piecewise() {
