@@ -16,13 +16,14 @@ class UntrustworthyWarning(UserWarning):
     """A result was written, but a check on it failed."""
 
 
-# The library's messages name the command's flags, and lines of a text that the caller never saw.
+# The library's messages name the command's flags, and files and lines that the caller never saw.
 _PYTHON_WORDS = {
     r"^(--set |the problem, line \d+: )": "",
     r"`run --resume`|--resume\b": "resume=True",
     r"--force\b": "force=True",
     r"--shard\b": "`shard`",
     r" with -o\b": "",
+    r"\S*driftwell-\w+[/\\](?:problem[/\\])?(data(?:-\d+)?|probes|mask|mesh)\.\w+": r"`\1`",
 }
 
 

@@ -16,6 +16,8 @@ use crate::setup::{Setup, channel_columns, chromophores, read_points};
 
 /// The error, over the largest value or the range of heads, at which refinement stops.
 const TOLERANCE: f64 = 1e-5;
+/// The most that the error of simulated data could move a posterior mean, in sds.
+const MOST_SHIFT: f64 = 0.3;
 /// Cells along a shape where refinement starts, and the most nodes that it goes to, by dimension.
 const FIRST_CELLS: [usize; 3] = [16, 8, 6];
 const MOST_NODES: [f64; 3] = [3e5, 1.2e6, 1.2e6];
@@ -96,7 +98,7 @@ fn on_mesh(problem: &PdeProblem, coefficient: &[Formula], at: &Path) -> Result<R
         Some(resolution) => Forward::solve(setup.space(resolution, 0)?, setup.equation.clone(), &fields)
             .map_err(unsolvable)?
             .at(&points),
-        None => settled_values(&setup, &fields, &points, &|_| 0.0)?,
+        None => settled_values(&setup, &fields, &points, None)?,
     };
     Ok(rows(&setup, &points, vec!["value".into()], values.into_iter().map(|value| vec![value])))
 }
@@ -189,13 +191,13 @@ fn unsolvable(error: driftwell_models::Unsolvable) -> Error {
     Error::Input(format!("{error}; the coefficient must be finite, and not far below zero"))
 }
 
-/// The signal at some points, on meshes that are halved until its error is under the tolerance or else
-/// under what is `good_enough` for such values. The last is finer than any resolution that the problem fixes.
+/// The signal at some points, on meshes that are halved until its error is under the tolerance, or is
+/// lost in the noise whose `sd` at each value is given. The last is finer than any resolution that the problem fixes.
 pub(super) fn settled_values(
     setup: &Setup,
     fields: &dyn Fn(&[Point]) -> Vec<Vec<f64>>,
     points: &[Point],
-    good_enough: &dyn Fn(&[f64]) -> f64,
+    sd: Option<&dyn Fn(f64) -> f64>,
 ) -> Result<Vec<f64>> {
     let (domain, order) = (&setup.domain, 2);
     let mut resolution = if domain.is_shape() { FIRST_CELLS[domain.dimension() - 1] } else { 0 };
@@ -203,7 +205,8 @@ pub(super) fn settled_values(
     let mut mesh = setup.space(resolution, 0)?.mesh().clone();
     let mut solution = Forward::solve(Space::new(mesh.clone(), order).into(), setup.equation.clone(), fields)
         .map_err(unsolvable)?;
-    let (mut values, mut error, mut last_change) = (solution.at(points), f64::NAN, f64::NAN);
+    // The greatest error, and the length of the errors in sds, which bounds their shift of any posterior mean.
+    let (mut values, mut errors, mut last_changes) = (solution.at(points), [f64::NAN; 2], [f64::NAN; 2]);
     // The zero of heads is arbitrary.
     let range = matches!(setup.equation.diffusion, Diffusion::Coefficient).then(|| {
         let [low, high] = quantiles(&mut solution.at(Space::new(mesh.clone(), order).points()), [0.0, 1.0]);
@@ -212,13 +215,14 @@ pub(super) fn settled_values(
     loop {
         let is_finer = domain.fixed.is_none_or(|fixed| resolution > fixed);
         let size = range.unwrap_or_else(|| values.iter().fold(0.0, |most, value| value.abs().max(most)));
-        if is_finer && error <= good_enough(&values).max(TOLERANCE * size) {
+        if is_finer && (errors[0] <= TOLERANCE * size || errors[1] <= MOST_SHIFT) {
             return Ok(values);
         }
         resolution = domain.finer(resolution, 2.0);
         if domain.nodes(resolution, order) > MOST_NODES[domain.dimension() - 1] {
             log::warn!(
-                "the values had not settled on the finest mesh that is chosen unasked: their error is about {error:.1e}"
+                "the values had not settled on the finest mesh that is chosen unasked: their error is about {:.1e}",
+                errors[0]
             );
             return Ok(values);
         }
@@ -226,10 +230,18 @@ pub(super) fn settled_values(
         mesh = if domain.is_shape() { domain.mesh(resolution)? } else { mesh.refined().into() };
         solution.refine(Space::new(mesh.clone(), order).into()).map_err(unsolvable)?;
         let coarser = std::mem::replace(&mut values, solution.at(points));
-        let change =
-            values.iter().zip(coarser).fold(0.0, |most, (fine, coarse)| (fine - coarse).abs().max(most));
+        let changes = || values.iter().zip(&coarser).map(|(&fine, coarse)| (fine, (fine - coarse).abs()));
+        let changes = [
+            changes().fold(0.0, |most, (_, change)| change.max(most)),
+            sd.map_or(f64::NAN, |sd| {
+                changes().map(|(value, change)| (change / sd(value)).powi(2)).sum::<f64>().sqrt()
+            }),
+        ];
         // What is left is the sum of the later changes, taken to shrink as the last did, and at best by a fifth.
-        let rate = if last_change > 0.0 { (change / last_change).clamp(0.2, 0.75) } else { 0.5 };
-        (error, last_change) = (change * rate / (1.0 - rate), change);
+        let left = |change: f64, last: f64| {
+            let rate = if last > 0.0 { (change / last).clamp(0.2, 0.75) } else { 0.5 };
+            change * rate / (1.0 - rate)
+        };
+        (errors, last_changes) = ([0, 1].map(|norm| left(changes[norm], last_changes[norm])), changes);
     }
 }

@@ -5,7 +5,7 @@ use driftwell_problem::{MeshlessProblem, PdeProblem, Problem};
 use serde::Serialize;
 
 use crate::case::{MeshlessInputs, raised_modes};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::sampling::functional_rules;
 use crate::setup::{DEFAULT_MODES, Data, Setup, estimate_memory, require_room_without_mesh};
 
@@ -74,6 +74,12 @@ fn meshless(problem: &MeshlessProblem) -> Result<Inspection> {
 
 fn on_mesh(problem: &PdeProblem) -> Result<Inspection> {
     let mut setup = Setup::new(problem)?;
+    if let Some(path) = problem.data.iter().flat_map(|data| &data.files).find(|path| !path.exists()) {
+        refuse!(
+            "{}: there is no such file; check the path, make it with `simulate`, or check the rest with --set data=",
+            path.display()
+        );
+    }
     let observations = Data::read(&mut setup)?.map_or(0, |data| data.observations.values.len());
     let probes = setup.probes()?.len();
     functional_rules(&setup)?;

@@ -109,11 +109,7 @@ fn on_mesh(problem: &PdeProblem, coefficient: &[Formula], count: usize) -> Resul
         truth.witnesses = first.iter().copied().zip(fields(first).swap_remove(0)).collect();
     }
     let sd = |signal: f64| truth.noise.hypot(relative * signal);
-    // A smooth error matters once it rivals the noise of the mean of all rows.
-    let good_enough = |values: &[f64]| {
-        0.3 * values.iter().map(|&value| sd(value)).sum::<f64>() / values.len() as f64 / (count as f64).sqrt()
-    };
-    let mut values = settled_values(&setup, &fields, &points, &good_enough)?;
+    let mut values = settled_values(&setup, &fields, &points, Some(&sd))?;
     for values in values.chunks_mut(count) {
         let errors = match correlated {
             Some(correlated) => correlated_noise(&points, correlated, &mut rng),

@@ -146,7 +146,10 @@ impl Diagnosis {
                 rhat <= limit,
                 rhat,
                 agreement,
-                format!("The chains disagree; the posterior may have several modes. {longer}"),
+                match rhat.is_nan() {
+                    true => longer,
+                    false => format!("The chains disagree; the posterior may have several modes. {longer}"),
+                },
             ),
         ];
         let options = description.any_problem().map(|problem| problem.sampler().clone()).unwrap_or_default();
