@@ -129,7 +129,8 @@ def measure(name: str, factor: int, folder: Path, binary: Path) -> list[str]:
         [sys.executable, "-c", f"{names}options = {json.dumps(options)}\n{call}"] for call in CALLS.values()
     ]
     cells = [
-        cost(command) if kind.has_data or command[1] not in ("simulate", "forward") else "" for command in commands
+        cost(command) if kind.has_data or command[1] not in ("simulate", "forward") else ""
+        for command in commands
     ]
     return [*cells, serving_time([binary, "serve", "--quiet", *given])]
 

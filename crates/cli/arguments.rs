@@ -190,6 +190,12 @@ impl ProblemArguments {
     pub fn load(&self) -> Result<Problem, ProblemError> {
         Problem::load(&self.problem, &self.set)
     }
+
+    /// The same for a command that writes `output`, which must not be the problem file.
+    pub fn load_for(&self, output: &Output) -> Result<Problem, driftwell_inference::Error> {
+        output.require_apart_from(&self.problem)?;
+        Ok(self.load()?)
+    }
 }
 
 #[derive(Args)]

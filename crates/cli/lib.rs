@@ -51,7 +51,7 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
         reporter.clear();
         log::error!(
             "interrupted{}",
-            if resumable { "; the draws so far are saved, and --resume goes on from them" } else { "" }
+            if resumable { "; any draws so far are saved, and --resume goes on from them" } else { "" }
         );
         std::process::exit(INTERRUPTED);
     };
@@ -78,11 +78,11 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
     Ok(match arguments.command {
         Command::Run { problem, output, resume, shard } => {
             let output = output.or("posterior.h5");
-            written(inference::run(&problem.load()?, &output, resume, shard, reporter)?, output)
+            written(inference::run(&problem.load_for(&output)?, &output, resume, shard, reporter)?, output)
         }
         Command::Map { problem, output } => {
             let output = output.or("posterior.h5");
-            written(inference::map(&problem.load()?, &output, reporter)?, output)
+            written(inference::map(&problem.load_for(&output)?, &output, reporter)?, output)
         }
         Command::Merge { files, output } => {
             let output = output.or("posterior.h5");
@@ -145,7 +145,7 @@ fn execute(arguments: Arguments, reporter: &'static Reporter) -> Result<(Vec<u8>
         Command::Predict { file, at } => table(inference::predict(&file, &at)?),
         Command::Simulate { problem, coefficient, count, output } => {
             let output = output.or("observations.csv");
-            inference::simulate(&problem.load()?, &coefficient, count, &output)?;
+            inference::simulate(&problem.load_for(&output)?, &coefficient, count, &output)?;
             let truth = inference::Simulation::path(&output.path);
             let (table, truth) = (output.path.display(), truth.display());
             (format!("Wrote {count} observations to {table}, and the truth to {truth}.\n").into_bytes(), 0)

@@ -66,7 +66,7 @@ fn nothing_is_lost_to_a_wrong_name() {
     sandbox.finish("map problem.toml");
     sandbox.succeed("report posterior.h5").says(&["posterior.html"]);
     sandbox.refuse("report posterior.h5").says(&["posterior.html already exists"]);
-    sandbox.refuse("report posterior.h5 -o ./posterior.h5 --force").says(&["the posterior file itself"]);
+    sandbox.refuse("report posterior.h5 -o ./posterior.h5 --force").says(&["is an input"]);
     sandbox.refuse("export posterior.h5 -o observations.csv").says(&["--force"]);
     sandbox.refuse("export posterior.h5 -o fields.vtk").says(&[".vtu, .csv, .npz or .png"]);
     sandbox

@@ -70,6 +70,13 @@ fn no_file_is_replaced_without_force() {
         sandbox.succeed(&format!("{command} -o kept --force"));
         assert_ne!(sandbox.bytes("kept"), b"precious");
     }
+    for input in ["problem.toml", "observations.csv", "probes.csv"] {
+        let before = sandbox.bytes(input);
+        for command in ["run", "map"] {
+            sandbox.refuse(&format!("{command} problem.toml -o {input} --force")).says(&["is an input"]);
+        }
+        assert!(sandbox.bytes(input) == before);
+    }
 }
 
 #[test]

@@ -14,7 +14,9 @@ pub struct Replacement {
 impl Replacement {
     /// Makes an empty file with `.partial` appended to the name, as private as the one that it replaces.
     pub fn begin(path: &Path) -> io::Result<Self> {
-        let target = path.canonicalize().unwrap_or_else(|_| path.into());
+        // A link to a file that is yet to be made has no canonical form.
+        let linked = |_| path.read_link().map(|to| path.with_file_name("").join(to));
+        let target = path.canonicalize().or_else(linked).unwrap_or_else(|_| path.into());
         let partial = target.with_added_extension("partial");
         let file = File::create(&partial)?;
         let replacement = Self { target, partial };

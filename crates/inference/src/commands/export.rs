@@ -20,6 +20,7 @@ pub fn export(path: &Path, output: &Output) -> Result<()> {
         refuse!("{} names no format; end it in .vtu, .csv, .npz or .png", output.path.display());
     }
     output.require_apart_from(path)?;
+    output.require_free("")?;
     if extension == "png" {
         let png = picture(path)?;
         return output.save(|out| out.write_all(&png));

@@ -38,22 +38,33 @@ impl Output {
         Ok(())
     }
 
-    /// The same, and refuses the file that is being read whatever is allowed.
-    pub(crate) fn require_apart_from(&self, input: &Path) -> Result<()> {
+    /// Refuses a file that is being read, whatever is allowed.
+    pub fn require_apart_from(&self, input: &Path) -> Result<()> {
         if self.path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path)) {
-            refuse!("{} is the posterior file itself; choose another name with -o", self.path.display());
+            refuse!("{} is an input of this command; choose another name with -o", self.path.display());
         }
-        self.require_free("")
+        Ok(())
+    }
+
+    /// A pipe or a device, which is written to and not replaced.
+    fn is_stream(&self) -> bool {
+        self.path.exists() && !self.path.is_file() && !self.path.is_dir()
+    }
+
+    /// For a command that writes a second file beside this one.
+    pub(crate) fn require_no_stream(&self) -> Result<()> {
+        if self.is_stream() {
+            refuse!("{} is a device or a pipe; give the name of a file with -o", self.path.display());
+        }
+        Ok(())
     }
 
     /// Writes a file that has no journal.
     pub(crate) fn save(&self, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<()> {
         let message = |error| format!("{} cannot be written: {error}", self.path.display());
         let refusal = |error| Error::Input(message(error));
-        // A pipe or a device is written to, and not replaced.
-        let is_stream = self.path.exists() && !self.path.is_file();
         let replacement =
-            (!is_stream).then(|| Replacement::begin(&self.path)).transpose().map_err(refusal)?;
+            (!self.is_stream()).then(|| Replacement::begin(&self.path)).transpose().map_err(refusal)?;
         let path = replacement.as_ref().map_or(&*self.path, Replacement::path);
         let mut file = BufWriter::new(File::create(path).map_err(refusal)?);
         (write(&mut file).and_then(|()| file.flush()))
@@ -64,6 +75,7 @@ impl Output {
     /// An empty journal, whose lock keeps other runs from the file. The file itself is only replaced at the end.
     pub(crate) fn claim(&self, otherwise: &str) -> Result<Claim> {
         let path = journal_path(&self.path);
+        self.require_no_stream()?;
         self.require_free(otherwise)?;
         if path.exists() {
             match Journal::open(&path) {

@@ -11,6 +11,7 @@ use crate::store::PosteriorFile;
 /// Writes one HTML page that needs no other file.
 pub fn report(path: &Path, output: &Output) -> Result<()> {
     output.require_apart_from(path)?;
+    output.require_free("")?;
     let html = page(&PosteriorFile::open(path)?)?.html();
     output.save(|file| file.write_all(html.as_bytes()))
 }

@@ -16,6 +16,10 @@ use crate::{Progress, Summary};
 /// Chains and draws of the Laplace approximation that `map` records.
 const LAPLACE_DRAWS: [usize; 2] = [4, 1000];
 
+fn require_inputs_kept(problem: &Problem, output: &Output) -> Result<()> {
+    problem.clone().files_mut().into_iter().try_for_each(|input| output.require_apart_from(input))
+}
+
 /// Samples the posterior of a problem into a file. With `resume` it goes on from the file or its journal.
 /// Runs that differ only in `shard` give independent chains.
 pub fn run(
@@ -26,6 +30,7 @@ pub fn run(
     progress: &dyn Progress,
 ) -> Result<Summary> {
     let mut stages = Stages::new(progress);
+    require_inputs_kept(problem, output)?;
     let fresh = (!resume).then(|| output.claim("extend it with --resume, ")).transpose()?;
     let (case, options) = (read(problem, &mut stages)?, problem.sampler());
     let start = match fresh {
@@ -89,6 +94,7 @@ pub fn run(
 
 /// Stops at the mode, and records draws of the Laplace approximation there.
 pub fn map(problem: &Problem, output: &Output, progress: &dyn Progress) -> Result<Summary> {
+    require_inputs_kept(problem, output)?;
     let (mut stages, claim) = (Stages::new(progress), output.claim("")?);
     let case = read(problem, &mut stages)?;
     let (fitted, [chains, count]) = (case.settle(Aim::Mode, &mut stages)?, LAPLACE_DRAWS);

@@ -29,6 +29,7 @@ pub fn simulate(
     count: usize,
     output: &Output,
 ) -> Result<Simulation> {
+    output.require_no_stream()?;
     let beside = Output { path: Simulation::path(&output.path), ..*output };
     [output, &beside].into_iter().try_for_each(|output| output.require_free(""))?;
     let (table, mut truth) = match problem {

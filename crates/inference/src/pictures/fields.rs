@@ -1,6 +1,6 @@
 //! The coefficient and the other readouts: maps, or in one dimension bands.
 
-use driftwell_diagnostics::describe_values;
+use driftwell_diagnostics::{describe_values, quantiles};
 use driftwell_report::{Axis, Colours, Figure, Ink, Mark, Panel, span};
 use faer::Mat;
 
@@ -165,7 +165,11 @@ impl<'a> Fields<'a> {
             ),
         ];
         if let Some((truth, error)) = field.truth.as_ref().zip(field.error()) {
-            let reach = span(error.iter().flatten().map(|error| error.abs()))[1];
+            // A mesh follows a curved jump only roughly, and the slivers between would take the whole scale.
+            let mut sizes: Vec<_> =
+                error.iter().flatten().map(|error| error.abs()).filter(|size| size.is_finite()).collect();
+            let [usual, greatest] = quantiles(&mut sizes, [0.95, 1.0]);
+            let reach = if usual > 0.0 { greatest.min(5.0 * usual) } else { greatest };
             let label = labels.in_unit_of(field.readout, "mean − truth");
             rows.extend([("Truth", truth, colours), ("Error", error, Colours::Diverging(label, reach))]);
         }

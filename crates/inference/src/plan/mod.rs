@@ -5,6 +5,8 @@ mod gauge;
 mod initialiser;
 mod jumps;
 mod levels;
+mod mesh;
+mod modes;
 mod noise;
 mod physics;
 mod planner;
@@ -26,7 +28,7 @@ pub(crate) use widening::Widening;
 
 use crate::Check;
 use crate::error::Result;
-use crate::setup::{Factor, Inputs, JUMP};
+use crate::setup::{Factor, Inputs, JUMP, Zones};
 
 /// Every automatic choice, and enough to build the same target again without searching.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -120,7 +122,7 @@ impl Plan {
         Ok([&found, &self.laplace.mean[found.len()..]].concat())
     }
 
-    /// Whether jumps were added, and what was estimated of the noise's shape, in words.
+    /// What the jumps are, and what was estimated of the noise's shape, in words.
     pub fn notes(&self, inputs: &Inputs) -> Vec<String> {
         let ([proportion, length, share], NoiseShape { proportion: ratio, correlated }) =
             (inputs.noise.unknown, self.noise);
@@ -133,9 +135,9 @@ impl Plan {
                 found.length
             )
         });
-        let jumps = (self.has_jumps() && inputs.setup.problem.prior.jumps.is_none()).then(|| {
+        let jumps = inputs.setup.zones().filter(|_| self.has_jumps()).map(|Zones { first, renamings, .. }| {
             let name = inputs.setup.coefficient_name();
-            format!("{name} may jump between the mesh's regions, by the factors `{JUMP}`; if it is known not to, set prior.jumps = false")
+            format!("{name} may jump from {first:?} to the other regions by the factors `{JUMP}`, unless prior.jumps = false{renamings}")
         });
         [jumps, parts, correlation].into_iter().flatten().collect()
     }

@@ -1,8 +1,7 @@
-//! The search for the fewest modes and the coarsest mesh that leave the answer unchanged.
+//! The order of the fits and the checks that make a plan, and how one fit starts from another.
 
 use std::sync::Arc;
 
-use driftwell_fem::Space;
 use driftwell_models::{Elliptic, Linearised, Measurements, Posterior};
 use driftwell_param::{Basis, Layout, Parameterisation};
 use driftwell_problem::{BasisKind, Descent};
@@ -23,21 +22,11 @@ use crate::progress::Stages;
 use crate::setup::{Factor, Inputs, Zones, require_room_at_observations};
 
 /// The most that a finer mesh, or twice the modes, may move a mean, in posterior sds.
-const SHIFT_LIMIT: f64 = 0.1;
-/// The most that twice the modes may change an sd.
-const WIDENING_LIMIT: f64 = 0.05;
+pub(super) const SHIFT_LIMIT: f64 = 0.1;
 /// Times that the shape of the noise may be improved for one basis and mesh.
 const NOISE_ROUNDS: usize = 12;
 const LAST_WEIGHTINGS: usize = 2;
-const FIRST_MODES: usize = 32;
-/// The most modes that are tried unasked: on a box, and where they must be computed.
-const MOST_MODES: [usize; 2] = [8192, 2048];
-/// The informed directions from which the modes are not doubled unasked, since the cost goes as their cube.
-const MOST_INFORMED: usize = 3000;
-/// Nats of evidence by which the data rule a number of modes out, and the least number that they may.
-const RULED_OUT: (f64, usize) = (10.0, 500);
-/// The most nodes that are chosen unasked, by dimension.
-const MOST_NODES: [f64; 3] = [1e5, 4e5, 1.5e5];
+pub(super) const FIRST_MODES: usize = 32;
 
 pub(crate) fn settle(inputs: &Inputs, aim: Aim, stages: &mut Stages<'_>) -> Result<Settled> {
     let (setup, given_modes) = (&inputs.setup, inputs.setup.problem.prior.modes);
@@ -121,12 +110,12 @@ pub(crate) fn settle(inputs: &Inputs, aim: Aim, stages: &mut Stages<'_>) -> Resu
     Ok(Settled { plan, model: fit.model, checks, widening })
 }
 
-struct Planner<'a, 'b> {
-    inputs: &'a Inputs,
-    gauge: Gauge,
-    stages: &'a mut Stages<'b>,
+pub(super) struct Planner<'a, 'b> {
+    pub inputs: &'a Inputs,
+    pub gauge: Gauge,
+    pub stages: &'a mut Stages<'b>,
     /// The number of modes for which the current basis was computed.
-    request: usize,
+    pub request: usize,
 }
 
 impl Planner<'_, '_> {
@@ -219,7 +208,7 @@ impl Planner<'_, '_> {
 
     /// A fit with another basis or mesh, starting from an old one. `nested` says that the two bases
     /// agree in their leading modes.
-    fn refit(
+    pub fn refit(
         &mut self,
         old: &Fit<Elliptic>,
         basis: Basis,
@@ -252,145 +241,6 @@ impl Planner<'_, '_> {
         self.fit(model, layout, Hint { informed, laplace })
     }
 
-    /// Doubles the modes until that no longer changes the Laplace approximation. Each pair is compared on
-    /// one mesh, fine enough for the larger.
-    fn choose_modes(
-        &mut self,
-        mut fit: Fit<Elliptic>,
-        start: usize,
-        mut whole: Basis,
-    ) -> Result<(Fit<Elliptic>, usize, Check)> {
-        let (setup, mut resolution) = (&self.inputs.setup, start);
-        let is_box = setup.domain.box_size().is_some();
-        loop {
-            self.stages.begin("modes");
-            let finer = Some(setup.least_resolution(&whole)).filter(|&needed| needed > resolution);
-            let nested = is_box || self.request == 2 * FIRST_MODES;
-            let richer = self.refit(&fit, whole.clone(), finer, nested)?;
-            resolution = finer.unwrap_or(resolution);
-            if finer.is_some() || !nested {
-                fit = self.refit(&richer, whole.leading(self.request / 2), None, true)?;
-            }
-            let [shift, widening] =
-                self.gauge.read(&fit).differences(&self.gauge.read(&richer), setup.domain.dimension());
-            let mut finding = format!(
-                "going from {} to {} modes moves the means by {shift:.2} sd and the sds by {:.0}%",
-                fit.model.parameterisation().basis.modes(),
-                richer.model.parameterisation().basis.modes(),
-                100.0 * widening
-            );
-            log::info!("{finding}");
-            let has_enough = shift < SHIFT_LIMIT && widening < WIDENING_LIMIT;
-            // Once the data say nothing of the new modes, the next doubling only adds the prior's variance,
-            // which is known without computing a basis that would cost eight times this one.
-            let next_widening = widening * (1.0 - self.decay()).exp2();
-            let will_have = shift < SHIFT_LIMIT
-                && richer.informed <= fit.layout.modes()
-                && next_widening < WIDENING_LIMIT;
-            if will_have && !has_enough {
-                finding += &format!("; doubling again would add {:.0}%", 100.0 * next_widening);
-            }
-            // Images can inform every mode that is affordable, and then the sds never settle.
-            let loss = fit.log_evidence() - richer.log_evidence();
-            let is_ruled_out =
-                loss > RULED_OUT.0 && richer.informed >= RULED_OUT.1.max(richer.layout.modes() * 3 / 4);
-            if is_ruled_out {
-                finding += &format!(", but the data rule that detail out, by {loss:.0} nats of evidence");
-            }
-            let passed = has_enough || will_have || is_ruled_out;
-            let next_mesh = setup.domain.finer(resolution, (1.0 / setup.domain.dimension() as f64).exp2());
-            let is_last = 2 * richer.model.parameterisation().fields() * self.request
-                > MOST_MODES[usize::from(!is_box)]
-                || richer.informed > MOST_INFORMED
-                || (setup.domain.is_shape() && !self.may_choose(next_mesh));
-            if passed || is_last {
-                let advice = "The answer still depends on the number of modes. Raise prior.smoothness, or give prior.modes to make \
-                              the truncation part of your prior.";
-                let mut chosen = if has_enough || is_ruled_out { fit } else { richer };
-                let basis = chosen.model.parameterisation().basis.clone();
-                let coarsest = setup.first_resolution(&basis);
-                if coarsest != resolution {
-                    chosen = self.refit(&chosen, basis, Some(coarsest), true)?;
-                }
-                return Ok((chosen, coarsest, Check::new("modes", passed, shift, finding, advice)));
-            }
-            self.stages.begin("basis");
-            self.request *= 2;
-            (fit, whole) = (richer, setup.basis(self.request)?);
-        }
-    }
-
-    /// The prior variance of mode k falls as k to minus this power, by Weyl's law.
-    fn decay(&self) -> f64 {
-        2.0 * self.inputs.setup.problem.prior.smoothness / self.inputs.setup.domain.dimension() as f64
-    }
-
-    fn may_choose(&self, resolution: usize) -> bool {
-        let domain = &self.inputs.setup.domain;
-        domain.nodes(resolution, domain.order) <= MOST_NODES[domain.dimension() - 1]
-    }
-
-    /// Refines until one Newton step on a mesh twice as fine hardly moves the mode.
-    fn choose_mesh(
-        &mut self,
-        mut fit: Fit<Elliptic>,
-        mut resolution: usize,
-    ) -> Result<(Fit<Elliptic>, usize, Check)> {
-        let (setup, domain) = (&self.inputs.setup, &self.inputs.setup.domain);
-        let mut coarser_objective = f64::INFINITY;
-        loop {
-            self.stages.begin("mesh check");
-            let finer = Space::new(fit.model.space().mesh().refined().into(), domain.order);
-            let change: Vec<_> = fit
-                .model
-                .gradient_change(finer.into())?
-                .iter()
-                .map(|change| change / fit.layout.noise.powi(2))
-                .collect();
-            self.stages.count(2);
-            let step = fit.laplace.covariance_times(&change);
-            let shift = self.gauge.read(&fit).shift(&step);
-            let finding = format!(
-                "at {} = {}, a finer mesh would move the means by {shift:.3} sd",
-                domain.key(),
-                domain.setting_text(resolution)
-            );
-            log::info!("{finding}");
-            // The error falls as the cell size to twice the order. Far from the limit that is a poor guide.
-            let factor = (shift / (0.85 * SHIFT_LIMIT)).powf(0.5 / domain.order as f64);
-            let next = setup.aligned(domain.finer(resolution, factor.clamp(1.05, 2.0)));
-            // Residuals of three times the noise that the last refinement hardly lowered are not the mesh's doing.
-            let is_misfit = 2.0 * fit.objective > 9.0 * self.inputs.observations.values.len() as f64
-                && fit.objective > 0.9 * coarser_objective;
-            if shift >= SHIFT_LIMIT && is_misfit {
-                let advice = "Mend the residuals first: they are far above the noise, and a finer mesh does not lower them.";
-                return Ok((fit, resolution, Check::new("mesh", false, shift, finding, advice)));
-            }
-            coarser_objective = fit.objective;
-            if shift < SHIFT_LIMIT || domain.fixed.is_some() || !self.may_choose(next) {
-                let enough = domain.setting_text(domain.finer(resolution, factor.clamp(1.05, 16.0)));
-                let rest = if domain.fixed.is_some() { ", or leave it out to have it chosen" } else { "" };
-                let order = if domain.order == 1 {
-                    " Quadratic elements, domain.order = 2, need far fewer cells."
-                } else {
-                    ""
-                };
-                let advice = format!(
-                    "The mesh is too coarse for these data. Raise {} to about {enough}{rest}.{order}",
-                    domain.key()
-                );
-                return Ok((
-                    fit,
-                    resolution,
-                    Check::new("mesh", shift < SHIFT_LIMIT, shift, finding, advice),
-                ));
-            }
-            self.stages.begin("mode");
-            fit = self.refit(&fit, fit.model.parameterisation().basis.clone(), Some(next), true)?;
-            resolution = next;
-        }
-    }
-
     /// Too few modes leave a misfit that a free boundary would partly take up. So before the boundary is
     /// blamed, a user's modes are given the chance of more.
     fn judge_boundary(&mut self, fit: &Fit<Elliptic>, resolution: usize) -> Result<Check> {
@@ -403,25 +253,5 @@ impl Planner<'_, '_> {
         let finer = Some(setup.least_resolution(&basis)).filter(|&needed| needed > resolution);
         let richer = self.refit(fit, basis, finer, false)?;
         boundary_check(self.inputs, &richer, self.stages)
-    }
-
-    /// For modes that the user chose: how much the prior's next as many would widen the sds, with their
-    /// eigenvalues from Weyl's law and as if the data said nothing of them.
-    fn truncation_advice(&self, fit: &Fit<Elliptic>) -> Option<Check> {
-        let parameterisation = fit.model.parameterisation();
-        parameterisation.basis.fundamental()?;
-        let (modes, decay) = (parameterisation.basis.modes(), self.decay());
-        let last = fit.layout.spectrum[modes - 1] * fit.layout.scale * parameterisation.link.slope(0.0);
-        let tail: f64 =
-            (modes + 1..=2 * modes).map(|k| last * last * (k as f64 / modes as f64).powf(-decay)).sum();
-        let widening = (1.0 + tail / self.gauge.read(fit).typical_sd().powi(2)).sqrt() - 1.0;
-        let amount = if widening < 1.0 {
-            format!("by up to about {:.0}%", 100.0 * widening)
-        } else {
-            "greatly".into()
-        };
-        let finding = format!("twice your {modes} modes could widen the sds {amount}");
-        let advice = "The intervals hold for a field of exactly these modes. If yours may have finer detail, raise prior.modes or leave it out.";
-        Some(Check::new("modes", widening < WIDENING_LIMIT, widening, finding, advice).advisory())
     }
 }

@@ -10,6 +10,7 @@ mod memory;
 mod noise;
 mod regions;
 mod spectra;
+mod thin;
 mod zones;
 
 use std::ops::{Deref, DerefMut};

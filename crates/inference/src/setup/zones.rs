@@ -16,6 +16,9 @@ pub(crate) struct Zones {
     pub pieces: Basis,
     /// The prior of each field's jump into each other piece.
     pub jumps: Vec<Extra>,
+    /// The first piece's name, and in words which region each name that had to be changed stands for.
+    pub first: String,
+    pub renamings: String,
 }
 
 /// The region of each cell, and the regions' names. Any cells of no group make a last one.
@@ -68,7 +71,12 @@ impl Setup {
             .iter()
             .flat_map(|prefix| order[1..].iter().map(move |region| prefix.clone() + &name(region)));
         let of_cell = of_cell.iter().map(|&region| zone_of[region as usize]).collect();
+        let renamed = order[1..].iter().filter(|&region| name(region) != names[*region].replace(' ', "_"));
         (order.len() > 1).then(|| Zones {
+            first: names[order[0]].into(),
+            renamings: renamed
+                .map(|region| format!("; `{}` is {:?}", name(region), names[*region]))
+                .collect(),
             pieces: Basis::regions(mesh.clone(), of_cell, order.len()),
             jumps: jumps.map(jump).collect(),
         })
