@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import driftwell
 from compare import UNTRUSTED, execute, parse_with_binary, print_row
 
 
@@ -72,19 +73,17 @@ def cost(command: list[str | Path]) -> str:
     return f"{float(f'{process.cpu_seconds:.2g}'):g}{mark} / {process.megabytes:.0f}"
 
 
-def serving_time(command: list[str | Path]) -> str:
+def serving_time(command: list[str | Path], point: list[float]) -> str:
+    request = json.dumps({"name": "posterior", "input": [point], "outWrt": 0, "inWrt": 0, "sens": [1]})
     with subprocess.Popen([*command, "--port=0"], stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout is not None
         connection = http.client.HTTPConnection(server.stdout.readline().split("//")[-1].strip())
 
-        def ask(path: str, **request: Any) -> Any:
-            connection.request("POST", path, json.dumps({"name": "posterior", **request}))
-            return json.load(connection.getresponse())
-
         try:
-            point, started = [0.01] * ask("/InputSizes")["inputSizes"][0], time.perf_counter()
+            started = time.perf_counter()
             for _ in range(REQUESTS):
-                assert "output" in ask("/Gradient", input=[point], outWrt=0, inWrt=0, sens=[1])
+                connection.request("POST", "/Gradient", request)
+                assert "output" in json.load(connection.getresponse())
             return f"{1e3 * (time.perf_counter() - started) / REQUESTS:.2g}"
         finally:
             server.kill()
@@ -96,7 +95,7 @@ def measure(name: str, factor: int, folder: Path, binary: Path) -> list[str]:
         folder / name for name in ("problem.toml", "observations.csv", "a.h5", "at.csv")
     )
     points.write_text(kind.points)
-    options = {} if kind.has_data else {"model.points": kind.size * factor}
+    options: dict[str, Any] = {} if kind.has_data else {"model.points": kind.size * factor}
     given: list[str | Path] = [problem, *(f"--set={key}={value}" for key, value in options.items())]
     truth, formulas = (
         [f"--coefficient={text}" for text in texts] for texts in (kind.truth, FORMULAS.get(name, ()))
@@ -132,7 +131,8 @@ def measure(name: str, factor: int, folder: Path, binary: Path) -> list[str]:
         cost(command) if kind.has_data or command[1] not in ("simulate", "forward") else ""
         for command in commands
     ]
-    return [*cells, serving_time([binary, "serve", "--quiet", *given])]
+    mode = driftwell.Problem(problem, **options).mode.tolist()
+    return [*cells, serving_time([binary, "serve", "--quiet", *given], mode)]
 
 
 def print_others(binary: Path) -> None:
