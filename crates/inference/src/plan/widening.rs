@@ -22,19 +22,21 @@ const POINTS: usize = 20;
 /// A map from ln noise at the estimated shape, about its mode, onto ln noise over all shapes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Widening {
-    /// The median's distance from that mode.
-    shift: f64,
-    /// The slopes below and above it, which give the right 5% and 95% points.
+    /// The median's distance from that mode: at the estimated shape, and over all.
+    medians: [f64; 2],
+    /// The slopes below and above the median, which give the right 5% and 95% points.
     slopes: [f64; 2],
 }
 
 impl Widening {
     pub fn forward(&self, change: f64) -> f64 {
-        self.shift + change * self.slopes[usize::from(change > 0.0)]
+        let [from, to] = self.medians;
+        to + (change - from) * self.slopes[usize::from(change > from)]
     }
 
     pub fn backward(&self, change: f64) -> f64 {
-        (change - self.shift) / self.slopes[usize::from(change > self.shift)]
+        let [to, from] = self.medians;
+        to + (change - from) / self.slopes[usize::from(change > from)]
     }
 
     /// From the evidence of a few more fits. Nothing unless the noise is sampled and its shape estimated.
@@ -97,13 +99,18 @@ impl Widening {
                 .map(|[density, mode]| (density - top).exp() * Normal::standard().cdf((x - mode) / sd))
                 .sum()
         };
-        let [low, shift, high] = [0.05, 0.5, 0.95].map(|share| {
+        let [low, median, high] = [0.05, 0.5, 0.95].map(|share| {
             let wanted = share * mass_below(f64::INFINITY);
             (0..40).fold(0.0, |x, halvings| {
                 x + (wanted - mass_below(x)).signum() * 16.0 / f64::from(halvings).exp2()
             })
         });
-        let reach = sd * Normal::standard().inverse_cdf(0.95);
-        Self { shift, slopes: [(shift - low) / reach, (high - shift) / reach] }
+        // At one shape 1/noise² has a gamma law, whose slight skew the slopes would magnify.
+        let [own_low, own_median, own_high] = [0.05, 0.5, 0.95].map(|share| {
+            let score = Normal::standard().inverse_cdf(share);
+            sd * score + sd * sd * (score * score + 2.0) / 3.0
+        });
+        let slopes = [(median - low) / (own_median - own_low), (high - median) / (own_high - own_median)];
+        Self { medians: [own_median, median], slopes }
     }
 }
